@@ -1,0 +1,22 @@
+"""What every command shows while it works. All of it goes to standard error, so `--json` output stays clean."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+def complain(message: str) -> None:
+    """Print one line; control characters in a file's name cannot break it or steer the terminal."""
+    print("".join(letter if letter.isprintable() else " " for letter in message), file=sys.stderr)
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[float, float], None]]:
+    """Yield a function that takes (done, total) and moves a bar."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(title, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

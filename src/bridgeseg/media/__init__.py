@@ -1,0 +1,1 @@
+"""The one photo reader and the one video reader."""

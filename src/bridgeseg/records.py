@@ -1,0 +1,132 @@
+"""The values that pass between the layers, and that an inspection folder stores.
+
+Images are upright RGB `uint8` (H, W, 3). Points are (x, y) in pixels from the photo's top left corner, so the
+centre of the first pixel is (0.5, 0.5). An unknown size is `None`, never a guess.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bridgeseg.errors import UsageError
+
+Rgb = NDArray[np.uint8]
+Mask = NDArray[np.bool_]
+Point = tuple[float, float]
+Line = tuple[Point, ...]
+Polygon = tuple[Line, ...]  # The outer ring, then its holes.
+Box = tuple[int, int, int, int]  # Left, top, right, bottom; right and bottom are exclusive.
+
+# Where classes overlap in a flat picture the earlier one is on top, and a user's own classes are above all these.
+CLASSES = ("crack", "exposed_rebar", "scratch", "spalling", "corrosion", "efflorescence", "attachment")
+IGNORE = 255  # In a label plane of 0 and 1: a pixel that nobody judged.
+
+
+def top_first(classes: list[str] | tuple[str, ...]) -> list[str]:
+    """Order class names from the one drawn on top to the one drawn at the bottom."""
+    return sorted(dict.fromkeys(classes), key=lambda name: CLASSES.index(name) if name in CLASSES else -1)
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """One connected patch of one class, kept inside its own box so that memory follows the defect's size."""
+
+    label: str
+    x: int
+    y: int
+    mask: Mask
+    confidence: float | None = None
+
+    @property
+    def box(self) -> Box:
+        return self.x, self.y, self.x + self.mask.shape[1], self.y + self.mask.shape[0]
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The size of one pixel on the surface, and how we know it."""
+
+    mm_per_px: float
+    source: Literal["given", "table", "distance", "laser", "marker", "geotiff", "two points", "rig"]
+    relative_error: float = 0.0
+    homography: tuple[float, ...] | None = None  # Row-major 3x3 from pixels to mm, where the view is not square on.
+
+    def __post_init__(self) -> None:
+        if not 0 < self.mm_per_px < math.inf:
+            raise UsageError(f"Scale must be a positive number of mm per pixel, got {self.mm_per_px}.")
+
+
+@dataclass(frozen=True)
+class Grade:
+    """A suggested condition state. `low` and `high` differ where the uncertainty spans a threshold."""
+
+    low: int | None  # None when the photo cannot tell; `note` says why.
+    high: int | None
+    rule: str  # The rule that fired, with its clause and edition.
+    note: str = ""
+    references: tuple[str, ...] = ()  # Reference widths that the crack is above.
+
+
+@dataclass(frozen=True)
+class Defect:
+    """One measured defect. Widths are of line-like defects; the diameter is the largest distance across."""
+
+    id: int  # From 1, within its photo.
+    label: str
+    box: Box
+    outline: tuple[Polygon, ...]  # Along pixel edges: filling it by pixel centre gives the region back.
+    area_px: float
+    confidence: float | None = None
+    centreline: tuple[Line, ...] = ()
+    length_px: float | None = None
+    width_px: float | None = None  # The median.
+    max_width_px: float | None = None
+    max_width_at: Point | None = None
+    width_interval_px: tuple[float, float] | None = None  # 90% interval of the median width.
+    width_profile_px: tuple[tuple[float, float], ...] = ()  # (distance along the longest branch, width)
+    diameter_px: float | None = None
+    spacing_px: float | None = None
+    direction_deg: float | None = None  # 0 to 180, anticlockwise from the photo's horizontal.
+    area_mm2: float | None = None
+    length_mm: float | None = None
+    width_mm: float | None = None
+    max_width_mm: float | None = None
+    width_interval_mm: tuple[float, float] | None = None
+    diameter_mm: float | None = None
+    spacing_mm: float | None = None
+    grade: Grade | None = None
+    status: Literal["unreviewed", "accepted", "rejected", "drawn"] = "unreviewed"
+    note: str = ""
+    along_m: float | None = None  # On a cable: the centre's place, and the frame that shows it best.
+    clock: float | None = None
+    best_frame: str | None = None
+
+
+@dataclass(frozen=True)
+class Georeference:
+    """Where an orthomosaic lies: map x = a * x + b * y + c and map y = d * x + e * y + f."""
+
+    crs: str
+    transform: tuple[float, float, float, float, float, float]
+
+
+@dataclass(frozen=True)
+class Photo:
+    """Everything known about one photo, one video frame or one stretch of unrolled sheath."""
+
+    name: str  # Its path below the input folder, with forward slashes.
+    source: str  # Where its pixels are: an absolute path, or one relative to the inspection folder.
+    width: int
+    height: int
+    defects: tuple[Defect, ...] = ()
+    scale: Scale | None = None
+    element: str | None = None
+    material: str | None = None  # Chooses among the grading rules.
+    taken: str | None = None  # ISO 8601.
+    camera_lon_lat: tuple[float, float] | None = None
+    georeference: Georeference | None = None
+    time_s: float | None = None  # A frame's place in its video.
+    notes: tuple[str, ...] = ()
