@@ -1,0 +1,207 @@
+"""The one video reader: frames in order, upright, with their presentation times."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from bridgeseg.errors import InputError
+from bridgeseg.records import Rgb
+
+if TYPE_CHECKING:
+    import av
+
+VIDEO_SUFFIXES = frozenset(
+    {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mts", ".m2ts", ".mpg", ".mpeg", ".wmv", ".3gp"}
+)
+# Playlists are left out: a file named like a video must not make the decoder open other files or addresses.
+_CONTAINERS = "mov,mp4,matroska,webm,avi,mpegts,mpeg,mpegvideo,asf,h264,hevc"
+_TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
+_PLANAR_8_BIT = {"yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p", "gray"}
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """One decoded frame. Its pixels are converted only when asked for, since most frames are skipped."""
+
+    index: int  # From 0.
+    time_s: float  # From the first frame.
+    picture: "av.VideoFrame"
+
+    def rgb(self) -> Rgb:
+        """Return the upright picture, (H, W, 3)."""
+        return self._upright(self.picture.to_ndarray(format="rgb24"))
+
+    def grey(self) -> NDArray[np.uint8]:
+        """Return the upright brightness, (H, W), in the video's own range. It may be a read-only view."""
+        if self.picture.format.name not in _PLANAR_8_BIT:
+            return self._upright(self.picture.to_ndarray(format="gray"))
+        plane = self.picture.planes[0]
+        rows = np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)
+        return self._upright(rows[: plane.height, : plane.width])
+
+    def _upright(self, pixels: NDArray[Any]) -> NDArray[np.uint8]:
+        turns = round(self.picture.rotation / 90) % 4
+        return cv2.rotate(pixels, _TURNS[turns]) if turns else pixels
+
+
+class Video:
+    """A video file. Iterate over it for its frames; afterwards `problem` says whether it was cut off or damaged.
+
+    Raises InputError for a file that is no video or of which no frame can be read.
+    """
+
+    def __init__(self, path: Path, threads: int = 1) -> None:
+        self.path = path
+        self.threads = threads
+        self.problem: str | None = None
+        with self._open() as container:
+            stream = container.streams.video[0]
+            self.fps = float(stream.average_rate or stream.guessed_rate or 25)
+            self.duration_s = _declared_duration_s(container)
+            self.frame_count = stream.frames or round((self.duration_s or 0) * self.fps)  # As declared; 0: unknown.
+
+    def __iter__(self) -> Iterator[Frame]:
+        self.problem = None
+        faults: list[str] = []
+        count, start_s, time_s, last_gap_s = 0, None, 0.0, 0.0
+        for picture in self._pictures(faults):
+            stamp = picture.time if picture.pts is not None else count / self.fps
+            start_s = stamp if start_s is None else start_s
+            last_gap_s = max(stamp - start_s - time_s, float((picture.duration or 0) * (picture.time_base or 0)))
+            time_s = max(time_s, stamp - start_s)
+            yield Frame(count, time_s, picture)
+            count += 1
+        if not count:
+            raise InputError(f"{self.path}: no frame of this video can be read.")
+        if self.duration_s and self.duration_s - time_s > last_gap_s + max(0.2, 3 / self.fps):
+            self.problem = f"{self.path}: cut off after {time_s:.1f} s of {self.duration_s:.1f} s; kept what was read."
+        elif faults:
+            self.problem = f"{self.path}: cut off or damaged; kept the {count} frames that could be read."
+
+    def _pictures(self, faults: list[str]) -> Iterator["av.VideoFrame"]:
+        import av
+
+        with self._open() as container:
+            stream = container.streams.video[0]
+            stream.codec_context.thread_count = self.threads
+            try:
+                for packet in container.demux(stream):
+                    if packet.is_corrupt:
+                        faults.append("corrupt packet")
+                    try:
+                        yield from packet.decode()
+                    except av.InvalidDataError as error:
+                        faults.append(str(error))
+            except av.FFmpegError as error:
+                faults.append(str(error))
+
+    def _open(self) -> "av.container.InputContainer":
+        import av
+
+        options = {"protocol_whitelist": "file", "format_whitelist": _CONTAINERS}
+        try:
+            container = av.open(f"file:{self.path}", container_options=options, metadata_errors="replace")
+        except OSError as error:
+            raise InputError(f"{self.path}: {error.strerror}.") from None
+        except av.FFmpegError:
+            raise InputError(f"{self.path}: not a readable video, or cut off before its index was written.") from None
+        if not container.streams.video or container.streams.video[0].codec_context is None:
+            container.close()
+            raise InputError(f"{self.path}: holds no video that can be decoded.")
+        return container
+
+
+def _declared_duration_s(container: "av.container.InputContainer") -> float | None:
+    """Return the picture's length; the container's own may include a longer sound track."""
+    stream = container.streams.video[0]
+    if container.format.name == "avi" and stream.frames and stream.time_base:
+        return float(stream.frames * stream.time_base)
+    if stream.duration and stream.time_base:
+        return float(stream.duration * stream.time_base)
+    if container.duration and len(container.streams) == 1:
+        return (container.duration - (container.start_time or 0)) / 1e6
+    return None
+
+
+def write_video(path: Path, frames: Iterable[Rgb], fps: float = 25, quality: int = 23) -> None:
+    """Encode RGB frames of one even size as H.264; `quality` is x264's rate factor, where lower is better."""
+    import av
+
+    with av.open(f"file:{path}", "w") as container:
+        options = {"crf": str(quality), "preset": "superfast", "threads": "1"}
+        stream = container.add_stream("libx264", rate=Fraction(fps).limit_denominator(1001), options=options)
+        for index, rgb in enumerate(frames):
+            if index == 0:
+                stream.height, stream.width = rgb.shape[:2]
+            planes = cv2.cvtColor(rgb, cv2.COLOR_RGB2YUV_I420)
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(planes, format="yuv420p")))
+        container.mux(stream.encode())
+
+
+def sharpness(grey: NDArray[np.uint8]) -> float:
+    """Return the fine detail in the direction that has least of it, since motion blurs one direction only."""
+    return min(float(cv2.meanStdDev(cv2.Sobel(grey, cv2.CV_16S, 2 - dy, dy))[1][0, 0]) for dy in (0, 2))
+
+
+@dataclass(frozen=True, eq=False)
+class _Glance:
+    frame: Frame
+    thumbnail: NDArray[np.float32]
+    sharpness: float
+
+
+def distinct_frames(frames: Iterable[Frame]) -> Iterator[Frame]:
+    """Yield the sharpest frame of each view, leaving out blurred and repeated ones.
+
+    A view lasts until the picture has moved by a quarter of its size or changed, so neighbours overlap by half.
+    """
+    first = best = None
+    for frame in frames:
+        glance = _glance(frame)
+        if first is None or best is None:
+            first = best = glance
+            continue
+        # Blur changes the fine pattern of a view, so frames of unlike sharpness are compared more coarsely.
+        unlike = not 0.6 < (glance.sharpness + 0.01) / (first.sharpness + 0.01) < 1 / 0.6
+        if not _same_view(first.thumbnail, glance.thumbnail, blur_px=5 if unlike else 1.5):
+            yield best.frame
+            first = best = glance
+        elif glance.sharpness > best.sharpness:
+            best = glance
+    if best is not None:
+        yield best.frame
+
+
+def _glance(frame: Frame) -> _Glance:
+    grey = frame.grey()
+    while max(grey.shape) > 1200:
+        grey = cv2.pyrDown(grey)
+    return _Glance(
+        frame, cv2.resize(grey, (160, 120), interpolation=cv2.INTER_AREA).astype(np.float32), sharpness(grey)
+    )
+
+
+def _same_view(first: NDArray[np.float32], second: NDArray[np.float32], blur_px: float) -> bool:
+    height, width = first.shape
+    first, second = (cv2.GaussianBlur(side, (0, 0), blur_px) - cv2.blur(side, (31, 31)) for side in (first, second))
+    # The middle half of the first is looked for in the second, which allows a quarter of the size either way.
+    left, top = width // 4, height // 4
+    errors = cv2.matchTemplate(second, first[top:-top, left:-left], cv2.TM_SQDIFF)
+    x, y = cv2.minMaxLoc(errors)[2]
+    dx, dy = (0, 0) if errors[top, left] <= errors[y, x] * 1.1 + 50 else (x - left, y - top)
+    if abs(dx) == left or abs(dy) == top:
+        return False
+    rim = 12  # The filters see mirrored pixels here.
+    first = first[max(-dy, 0) + rim : height - max(dy, 0) - rim, max(-dx, 0) + rim : width - max(dx, 0) - rim]
+    second = second[max(dy, 0) + rim : height - max(-dy, 0) - rim, max(dx, 0) + rim : width - max(-dx, 0) - rim]
+    change, detail = (
+        cv2.resize(power, (4, 3), interpolation=cv2.INTER_AREA)
+        for power in ((first - second) ** 2, first**2 + second**2)
+    )
+    return bool((change < 0.5 + 0.4 * detail).all())
