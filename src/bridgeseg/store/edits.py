@@ -1,0 +1,147 @@
+"""A reviewer's work: `edits/<photo>.json`, kept apart from the model's output and laid over it on reading.
+
+Each decision holds the whole defect that was judged, so it means the same after another model has found other
+defects with other ids. `carry_over` then works out once which of the new findings were judged already.
+"""
+
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import msgspec
+from filelock import FileLock
+
+from bridgeseg.errors import InputError
+from bridgeseg.files import read_text, write_atomic
+from bridgeseg.records import Defect, Grade, Photo, Polygon, Rgb, Scale
+
+EDITS = "edits"
+EDITS_VERSION = 1
+
+Grader = Callable[[Defect, Photo], Grade | None]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What the model said, before the reviewer changed its class or its outline."""
+
+    label: str
+    outline: tuple[Polygon, ...]
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A defect as the reviewer left it. It stands in for the model's defect of the same id."""
+
+    defect: Defect
+    original: Finding | None = None
+
+
+@dataclass(frozen=True)
+class Edits:
+    """Everything that was done to one photo."""
+
+    version: int
+    width: int
+    height: int
+    taken: str | None
+    findings: int  # Checksum of the model's defects that the ids here refer to.
+    decisions: tuple[Decision, ...] = ()
+    superseded: tuple[int, ...] = ()  # Further defects of the model's that the decisions cover.
+    scale: Scale | None = None
+
+    def fits(self, photo: Photo) -> bool:
+        """Tell whether these edits were made on this picture, and not on another that had its name."""
+        same_time = self.taken == photo.taken or None in (self.taken, photo.taken)
+        return (self.width, self.height) == (photo.width, photo.height) and same_time
+
+
+class _Header(msgspec.Struct):
+    version: int
+
+
+def edits_path(folder: Path, name: str) -> Path:
+    return folder / EDITS / f"{name}.json"
+
+
+def edits_lock(folder: Path) -> FileLock:
+    """Return the lock to hold from reading a photo's edits to writing them; one thread may take it twice."""
+    (folder / EDITS).mkdir(exist_ok=True)
+    return FileLock(folder / EDITS / ".lock", is_singleton=True)
+
+
+def checksum(defects: tuple[Defect, ...]) -> int:
+    """Return a number that changes when the defects' ids, classes or places do, but not with their scale."""
+    return zlib.crc32(msgspec.json.encode([(one.id, one.label, one.box, float(one.area_px)) for one in defects]))
+
+
+def no_edits(photo: Photo) -> Edits:
+    return Edits(EDITS_VERSION, photo.width, photo.height, photo.taken, checksum(photo.defects))
+
+
+def read_edits(folder: Path, name: str) -> Edits | None:
+    """Return a photo's edits as they were saved, or None if nobody has touched it."""
+    path = edits_path(folder, name)
+    if not path.exists():
+        return None
+    text = read_text(path)
+    try:
+        if msgspec.json.decode(text, type=_Header).version > EDITS_VERSION:
+            raise InputError(f"{path}: written by a newer bridgeseg. Upgrade to open it.")
+        return msgspec.json.decode(text, type=Edits)
+    except msgspec.DecodeError as error:
+        raise InputError(f"{path}: damaged ({error}). Restore it from a copy, or delete it.") from None
+
+
+def write_edits(folder: Path, name: str, edits: Edits) -> None:
+    write_atomic(edits_path(folder, name), msgspec.json.encode(edits), durable=True)
+
+
+def current_edits(folder: Path, photo: Photo, pixels: Callable[[], Rgb]) -> Edits | None:
+    """Return the edits of `photo` (the model's output), carried over first if its findings have changed."""
+    edits = read_edits(folder, photo.name)
+    if edits is None or not edits.fits(photo) or edits.findings == checksum(photo.defects):
+        return edits
+    from bridgeseg.store.carry_over import carry_over
+
+    carried = carry_over(edits, photo, pixels)
+    # Saving only spares the next reader the same work, so a folder that is read-only still opens.
+    with suppress(OSError), edits_lock(folder):
+        if read_edits(folder, photo.name) == edits:
+            write_edits(folder, photo.name, carried)
+    return carried
+
+
+def lay_over(photo: Photo, edits: Edits, grade: Grader) -> Photo:
+    """Return the model's `photo` as the reviewer left it, rejected defects included, in order of id."""
+    from bridgeseg.measuring import with_scale
+
+    reviewed = replace(photo, scale=edits.scale or photo.scale)
+
+    def rescaled(defect: Defect) -> Defect:
+        sized = with_scale(defect, reviewed.scale)
+        return replace(sized, grade=grade(sized, reviewed))
+
+    defects = {
+        defect.id: rescaled(defect) if edits.scale else defect
+        for defect in photo.defects
+        if defect.id not in edits.superseded
+    }
+    # Sized and graded again on every reading: a later `inspect` may have brought another scale or other rules.
+    defects |= {decision.defect.id: rescaled(decision.defect) for decision in edits.decisions}
+    return replace(reviewed, defects=tuple(defects[number] for number in sorted(defects)))
+
+
+def apply_edits(folder: Path, photo: Photo, grade: Grader, pixels: Callable[[], Rgb]) -> Photo:
+    """Return the model's `photo` with its edits, if it has any; rejected defects stay, marked as such.
+
+    `pixels` is called only on the first reading after the findings changed, to measure what was not yet judged.
+    """
+    edits = current_edits(folder, photo, pixels)
+    if edits is None:
+        return photo
+    if not edits.fits(photo):
+        return replace(photo, notes=(*photo.notes, "Its review was made on another photo of this name and is not used."))
+    return lay_over(photo, edits, grade)
