@@ -1,0 +1,73 @@
+"""Finding photos and videos in folders as people really keep them."""
+
+import os
+import re
+from collections.abc import Callable, Collection, Iterator
+from pathlib import Path
+
+PHOTO_SUFFIXES = frozenset(
+    {
+        ".jpg",
+        ".jpeg",
+        ".jpe",
+        ".jfif",
+        ".mpo",
+        ".png",
+        ".tif",
+        ".tiff",
+        ".webp",
+        ".bmp",
+        ".heic",
+        ".heif",
+        ".avif",
+        ".jp2",
+    }
+)
+VIDEO_SUFFIXES = frozenset({".mp4", ".mov", ".m4v", ".avi", ".mkv", ".webm", ".mts", ".m2ts", ".mpg", ".mpeg", ".wmv"})
+_HOUSEKEEPING = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found")
+
+
+def natural_key(name: str) -> tuple[list[str | int], str]:
+    """Sort key that puts frame2 before frame10."""
+    parts = re.split(r"([0-9]+)", name.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
+
+
+def is_hidden(name: str) -> bool:
+    """Tell whether a file or folder is an operating system's own, such as `._a.jpg` or `__MACOSX`."""
+    return name.startswith(".") or name in _HOUSEKEEPING
+
+
+def walk_files(
+    folder: Path,
+    suffixes: Collection[str],
+    *,
+    skip: Callable[[Path], bool] | None = None,
+    on_error: Callable[[OSError], None] | None = None,
+) -> Iterator[Path]:
+    """Yield the files below `folder` whose lower-case suffix is in `suffixes`, in natural order.
+
+    Hidden files, and subfolders for which `skip` is true, are left out. Links are followed, to each folder once.
+    A folder that cannot be listed raises OSError unless `on_error` takes it.
+    """
+    seen = {os.path.realpath(folder)}
+    for parent, folders, files in os.walk(folder, onerror=on_error or _raise, followlinks=True):
+        wanted = []
+        for name in sorted(folders, key=natural_key):
+            real = os.path.realpath(Path(parent, name))
+            if not (is_hidden(name) or real in seen or (skip and skip(Path(parent, name)))):
+                seen.add(real)
+                wanted.append(name)
+        folders[:] = wanted
+        for name in sorted(files, key=natural_key):
+            if not is_hidden(name) and name[name.rfind(".") :].lower() in suffixes:
+                yield Path(parent, name)
+
+
+def find_photos(folder: str | Path) -> list[Path]:
+    """List the photos below `folder`, in natural order, without opening any."""
+    return list(walk_files(Path(folder), PHOTO_SUFFIXES))
+
+
+def _raise(error: OSError) -> None:
+    raise error

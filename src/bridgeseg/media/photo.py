@@ -1,0 +1,146 @@
+"""The one photo reader: any format or mode in, upright 8-bit RGB out."""
+
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import simplejpeg
+from PIL import ExifTags, Image, UnidentifiedImageError
+
+from bridgeseg.errors import InputError
+from bridgeseg.records import Rgb
+
+MAX_MEGAPIXELS = 500.0
+FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "AVIF", "JPEG2000", "PPM", "GIF")  # JPEG includes MPO.
+
+# EXIF orientation: mirror the stored picture or not, then turn it anticlockwise this many quarters.
+_TURNS = {2: (True, 0), 3: (False, 2), 4: (True, 2), 5: (True, 1), 6: (False, 3), 7: (True, 3), 8: (False, 1)}
+_LOST_DATA = re.compile("premature end|bad Huffman|bad arithmetic|instead of RST", re.IGNORECASE)
+_END_OF_JPEG = b"\xff\xd9"
+
+Source = str | Path | bytes
+
+
+@contextmanager
+def open_image(source: Source) -> Iterator[Image.Image]:
+    """Open a file, or a file's bytes, without decoding it. Any fault in it, now or on decoding, is an InputError."""
+    name = "The embedded photo" if isinstance(source, bytes) else str(source)
+    Image.MAX_IMAGE_PIXELS = None  # Pillow's limit is below a phone's 200 MP; read_photo has its own.
+    warnings.filterwarnings("ignore", module=r"PIL\.")  # Odd metadata is common, and harms no pixel.
+    try:
+        with io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file:
+            start = file.read(12)
+            if not start:
+                raise InputError(f"{name}: the file is empty.")
+            with Image.open(file, formats=_formats_for(start)) as image:
+                yield image
+    except InputError:
+        raise
+    except UnidentifiedImageError:
+        raise InputError(f"{name}: not an image, or not in a format that can be read.") from None
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+        cause = getattr(error, "strerror", None) or f"the file is cut off or damaged ({' '.join(str(error).split())})"
+        raise InputError(f"{name}: {cause}.") from None
+
+
+def read_photo(source: Source, max_megapixels: float = MAX_MEGAPIXELS) -> Rgb:
+    """Decode a whole photo to upright RGB `uint8` (H, W, 3).
+
+    Raises InputError for a file that is missing, empty, cut off or not an image, and, before any pixel is
+    decoded, for one larger than `max_megapixels`.
+    """
+    with open_image(source) as image:
+        megapixels = image.width * image.height / 1e6
+        if megapixels > max_megapixels:
+            raise InputError(
+                f"{'The embedded photo' if isinstance(source, bytes) else source}: {megapixels:,.0f} megapixels is "
+                f"over the limit of {max_megapixels:,g}. Save it as a tiled TIFF, or raise --max-megapixels."
+            )
+        rgb = None
+        if image.format in ("JPEG", "MPO") and image.mode != "CMYK":
+            rgb = _decode_jpeg(source if isinstance(source, bytes) else Path(source).read_bytes())
+        if rgb is None:
+            image.load()
+            rgb = _to_rgb(image)
+        return _upright(rgb, orientation_of(image))
+
+
+def photo_size(source: Source) -> tuple[int, int]:
+    """Return the upright (width, height) without decoding the pixels."""
+    with open_image(source) as image:
+        sideways = orientation_of(image) >= 5
+        return (image.height, image.width) if sideways else image.size
+
+
+def orientation_of(image: Image.Image) -> int:
+    """Return the EXIF orientation, 1 to 8, that is still to be applied to what Pillow decodes."""
+    if image.format in ("TIFF", "HEIF"):  # These decoders turn the picture themselves.
+        return 1
+    orientation = exif_of(image).get(ExifTags.Base.Orientation)
+    return orientation if orientation in _TURNS else 1
+
+
+def exif_of(image: Image.Image) -> Image.Exif:
+    """Return the EXIF block, or an empty one where it cannot be parsed."""
+    try:
+        return Image.Image.getexif(image)  # PNG's own method decodes every pixel in search of a late block.
+    except (SyntaxError, ValueError, OSError):
+        return Image.Exif()
+
+
+def to_8_bit(values: np.ndarray, peak: float) -> Rgb:
+    """Scale samples by the depth that `peak`, the picture's highest value, shows to be in use."""
+    if values.dtype.kind == "f" and peak <= 1:
+        white = 1
+    else:
+        white = next((2**bits - 1 for bits in (8, 10, 12, 14, 16) if peak < 2**bits), int(peak))
+    scaled = np.nan_to_num(values.astype(np.float32), copy=False)
+    scaled *= 255 / white
+    return np.rint(scaled.clip(0, 255, out=scaled), out=scaled).astype(np.uint8)
+
+
+def _formats_for(start: bytes) -> tuple[str, ...]:
+    """Name the decoders to try; Pillow's others include some that run outside programs."""
+    if start[4:8] != b"ftyp" or start[8:12] in (b"avif", b"avis"):
+        return FORMATS
+    import pi_heif
+
+    pi_heif.register_heif_opener()
+    return ("HEIF", "AVIF")
+
+
+def _decode_jpeg(data: bytes) -> Rgb | None:
+    """Decode straight into one array, in less than half of Pillow's memory; None leaves an odd file to Pillow."""
+    try:
+        return simplejpeg.decode_jpeg(data if data.endswith(_END_OF_JPEG) else data + _END_OF_JPEG)
+    except ValueError as error:
+        if _LOST_DATA.search(str(error)):
+            raise
+        return None
+
+
+def _to_rgb(image: Image.Image) -> Rgb:
+    if image.mode.startswith(("I", "F")):
+        values = np.asarray(image)
+        return np.repeat(to_8_bit(values, float(np.nanmax(values)))[..., None], 3, axis=2)
+    rgb = np.empty((image.height, image.width, 3), np.uint8)
+    for top in range(0, image.height, 512):  # By bands, so that a large photo is never held three times.
+        band = image.crop((0, top, image.width, min(top + 512, image.height)))
+        rgb[top : top + 512] = band.convert("RGB")
+    return rgb
+
+
+def _upright(rgb: Rgb, orientation: int) -> Rgb:
+    if orientation == 1:
+        return rgb
+    import cv2
+
+    mirrored, quarters = _TURNS[orientation]
+    if mirrored:
+        cv2.flip(rgb, 1, dst=rgb)
+    turns = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
+    return cv2.rotate(rgb, turns[quarters]) if quarters else rgb

@@ -1,0 +1,118 @@
+"""Writing an inspection folder, so that a kill, a full disk or a second run leaves every photo whole."""
+
+import shutil
+import uuid
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bridgeseg.errors import UsageError
+from bridgeseg.files import write_atomic
+from bridgeseg.records import Photo, Region
+from bridgeseg.store.folder import HEADER, PARTS, Inspection, encode_header, is_inspection, open_inspection
+from bridgeseg.store.record import Origin, encode_record
+
+if TYPE_CHECKING:
+    from bridgeseg.media.pixels import Pixels
+
+MAX_CLASSES = 254  # A palette holds 256 values; 0 is background and 255 means "not judged".
+_SCRATCH = ".scratch"
+
+
+@contextmanager
+def writing(
+    folder: str | Path,
+    classes: Sequence[str],
+    settings: Mapping[str, Any],
+    notify: Callable[[str], None] | None = None,
+) -> Iterator[Inspection]:
+    """Create or continue an inspection, and hold it against other runs, which wait their turn.
+
+    Classes are only ever added to a folder, so masks from earlier runs keep their meaning. `settings` is JSON data.
+    """
+    from filelock import FileLock, Timeout
+
+    folder = Path(folder).resolve()
+    _check_ours(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / ".lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        if notify:
+            notify(f"Another run is writing to {folder}; waiting for it to end.")
+        lock.acquire()
+    try:
+        earlier = open_inspection(folder) if is_inspection(folder) else Inspection(folder, ())
+        names = tuple(dict.fromkeys((*earlier.classes, *classes)))
+        if len(names) > MAX_CLASSES:
+            raise UsageError(f"{len(names)} classes are more than the {MAX_CLASSES} that a mask can hold.")
+        inspection = replace(earlier, classes=names, settings=dict(settings))
+        shutil.rmtree(folder / _SCRATCH, ignore_errors=True)  # What a killed run left half made.
+        write_atomic(folder / HEADER, encode_header(inspection), durable=True)
+        write_atomic(folder / "classes.txt", "".join(f"{name}\n" for name in ("background", *names)))
+        yield inspection
+    finally:
+        shutil.rmtree(folder / _SCRATCH, ignore_errors=True)
+        lock.release()
+
+
+def save_failures(inspection: Inspection, failures: Mapping[str, str]) -> Inspection:
+    """Store which inputs failed, each with its one line, and return the inspection that lists them."""
+    inspection = replace(inspection, failures=dict(failures))
+    write_atomic(inspection.folder / HEADER, encode_header(inspection), durable=True)
+    return inspection
+
+
+def save_photo(
+    inspection: Inspection, photo: Photo, pixels: "Pixels", regions: Sequence[Region], origin: Origin | None = None
+) -> None:
+    """Store a photo's record, mask, overlay and defect pictures, in place of any under that name.
+
+    Safe from many threads or machines at once, for different photos, while one run holds the folder.
+    """
+    from bridgeseg.store.mask_png import write_mask
+    from bridgeseg.store.pictures import Canvas, encode_jpeg
+
+    scratch = inspection.folder / _SCRATCH / uuid.uuid4().hex
+    (scratch / "pictures").mkdir(parents=True)
+    try:
+        write_mask(scratch / "mask", (photo.width, photo.height), regions, inspection.classes)
+        canvas = Canvas(pixels)
+        (scratch / "overlay").write_bytes(encode_jpeg(canvas.overlay(photo.defects)))
+        for defect in photo.defects:
+            picture = scratch / "pictures" / inspection.picture_path(photo.name, defect.id).name
+            picture.write_bytes(encode_jpeg(canvas.picture(defect)))
+        (scratch / "record").write_bytes(encode_record(photo, origin or Origin()))
+        _commit(inspection, photo.name, scratch)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _commit(inspection: Inspection, name: str, scratch: Path) -> None:
+    """Move finished files into place. The record goes first and comes last, so it never vouches for a mixture."""
+    moves = {
+        "mask": inspection.mask_path(name),
+        "overlay": inspection.overlay_path(name),
+        "pictures": inspection.pictures_path(name),
+        "record": inspection.record_path(name),
+    }
+    for target in moves.values():
+        target.parent.mkdir(parents=True, exist_ok=True)
+    moves["record"].unlink(missing_ok=True)
+    if moves["pictures"].exists():
+        moves["pictures"].replace(scratch / "earlier")
+    for part, target in moves.items():
+        (scratch / part).replace(target)
+
+
+def _check_ours(folder: Path) -> None:
+    """Refuse a folder where writing would replace someone's own files, such as a dataset's masks."""
+    if folder.exists() and not folder.is_dir():
+        raise UsageError(f"{folder} is a file. Give a folder for the results.")
+    names = (*PARTS, "classes.txt", "defects.csv", "report.html")
+    taken = [name for name in names if (folder / name).exists()]
+    if taken and not is_inspection(folder):
+        raise UsageError(f"{folder} already holds {taken[0]}, which bridgeseg did not write. Choose another folder.")
