@@ -15,16 +15,19 @@ SAFETENSORS, PYTORCH = "model.safetensors", "pytorch_model.bin"
 
 
 @contextmanager
-def downloading(source: str, other_ways: str = "") -> Iterator[None]:
+def downloading(source: str, other_ways: str = "", *, needed: bool = True) -> Iterator[None]:
     """Turn a failure to fetch or load the weights `source` into one line that names the ways on.
 
-    `other_ways` adds the network's own remedies, as a clause that ends in a comma.
+    `other_ways` adds the network's own remedies, as a clause that ends in a comma. Where the same call builds a
+    network with or without weights, `needed=False` lets its errors pass unchanged.
     """
     try:
         yield
     except (InputError, ImportError):
         raise
     except Exception as error:  # The hub, timm, torchvision and transformers share no narrower base class.
+        if not needed:
+            raise
         cause = next(iter(str(error).strip().splitlines()), type(error).__name__)[:160].rstrip(".")
         ways = " ".join(filter(None, ["Try again with a connection,", other_ways]))
         raise InputError(

@@ -1,0 +1,58 @@
+"""The whole network (section 3, figure 2)."""
+
+from collections.abc import Iterator
+
+from torch import Tensor, nn
+
+from bridgeseg.nets.backbone import TimmBackbone
+from bridgeseg.nets.layers import crop_to, pad_to
+from bridgeseg.nets.pid_mhenet.decoder import MFEDB, UpBlock
+from bridgeseg.nets.pid_mhenet.encoder import I_WIDTHS, PIDEncoder, Skip, plain_convs
+from bridgeseg.nets.pid_mhenet.options import PIDMHENetOptions
+
+
+class PIDMHENet(nn.Module):
+    """A U-Net whose encoder has P, I and D branches, and whose two deepest decoder blocks are MFEDBs."""
+
+    def __init__(self, classes: int, options: PIDMHENetOptions, pretrained: bool) -> None:
+        super().__init__()
+        self.encoder = _encoder(options, pretrained)
+        skips = self.encoder.widths if isinstance(self.encoder, TimmBackbone) else I_WIDTHS
+        self.decoder = nn.ModuleList()
+        deep = skips[4]
+        for level in (3, 2, 1, 0):
+            width = I_WIDTHS[level]
+            enhanced = options.mfedb and level >= 2
+            self.decoder.append(
+                MFEDB(width, deep, options) if enhanced else UpBlock(skips[level], deep, width, options.batch_norm)
+            )
+            deep = width
+        self.classifier = nn.Sequential(*_to_full_size(options), nn.Conv2d(deep, classes, 1))
+
+    def forward(self, images: Tensor) -> Tensor:
+        skips = [Skip(maps) if isinstance(maps, Tensor) else maps for maps in self.encoder(pad_to(images, 32))]
+        maps = skips.pop().i
+        for block in self.decoder:
+            maps = block(skips.pop(), maps)
+        return crop_to(self.classifier(maps), images)
+
+    def encoder_parameters(self) -> Iterator[nn.Parameter]:
+        """The part that has pretrained weights."""
+        return (self.encoder.integral if isinstance(self.encoder, PIDEncoder) else self.encoder).parameters()
+
+
+def _encoder(options: PIDMHENetOptions, pretrained: bool) -> PIDEncoder | TimmBackbone:
+    if options.backbone == "resnet50":
+        return TimmBackbone("resnet50.a1_in1k", (2, 4, 8, 16, 32), pretrained)
+    encoder = PIDEncoder(options)
+    if pretrained:
+        default = "timm/vgg16_bn.tv_in1k" if options.batch_norm else "timm/vgg16.tv_in1k"
+        encoder.integral.load_published(options.weights or default)
+    return encoder
+
+
+def _to_full_size(options: PIDMHENetOptions) -> list[nn.Module]:
+    """ResNet's finest map is half the size of the image, so its U-Net needs one more step up."""
+    if options.backbone == "vgg16":
+        return []
+    return [nn.UpsamplingBilinear2d(scale_factor=2), *plain_convs(I_WIDTHS[0], I_WIDTHS[0], 2, options.batch_norm)]
