@@ -1,0 +1,72 @@
+"""`compact`: our network for thin defects, built to run at native resolution on a CPU.
+
+A pretrained encoder feeds a narrow top-down decoder. The last map, at a quarter of the size, predicts each 4x4 block
+of pixels outright, so no layer works at full size and no detail is lost to a resize. Nothing pools over the whole
+input: a pixel's result depends on its surroundings alone, and so not on where a tile ends.
+"""
+
+from collections.abc import Iterator
+
+import msgspec
+import timm
+from torch import Tensor, nn
+from torch.nn import functional
+
+STRIDE = 32
+
+
+class CompactOptions(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    encoder: str = "mobilenetv4_conv_small.e2400_r224_in1k"  # Any timm network with maps at strides 2 to 32.
+    widths: tuple[int, int, int, int] = (32, 48, 64, 64)  # The decoder's channels at strides 4, 8, 16 and 32.
+
+
+def conv_norm(inputs: int, outputs: int, size: int, stride: int = 1) -> nn.Sequential:
+    return nn.Sequential(nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False), nn.BatchNorm2d(outputs))
+
+
+class Merge(nn.Module):
+    """Add the enlarged deeper map to the encoder's map of this stride, then mix them."""
+
+    def __init__(self, skip: int, deep: int, width: int) -> None:
+        super().__init__()
+        self.skip = conv_norm(skip, width, 1)
+        self.deep = conv_norm(deep, width, 1)
+        self.mix = conv_norm(width, width, 3)
+
+    def forward(self, skip: Tensor, deep: Tensor) -> Tensor:
+        merged = (self.skip(skip) + functional.interpolate(self.deep(deep), scale_factor=2.0)).relu()
+        return (self.mix(merged) + merged).relu()
+
+
+class Compact(nn.Module):
+    """(N, 3, H, W) to logits (N, classes, H, W), for any H and W."""
+
+    def __init__(self, classes: int, options: CompactOptions, pretrained: bool) -> None:
+        super().__init__()
+        self.encoder = timm.create_model(
+            options.encoder, pretrained=pretrained, features_only=True, out_indices=(1, 2, 3, 4)
+        )
+        channels = self.encoder.feature_info.channels()
+        if options.encoder.startswith("mobilenetv4"):
+            # The last layer only widens the map to 960 channels for a classifier.
+            channels[-1] = self.encoder.blocks[-1][0].conv.in_channels
+            self.encoder.blocks[-1] = nn.Identity()
+        widths = options.widths
+        self.top = nn.Sequential(conv_norm(channels[3], widths[3], 3), nn.ReLU())
+        self.merges = nn.ModuleList(Merge(channels[at], widths[at + 1], widths[at]) for at in (2, 1, 0))
+        self.head = nn.Conv2d(widths[0], classes * 16, 1)
+        assert self.head.bias is not None
+        nn.init.normal_(self.head.weight, std=0.01)
+        nn.init.constant_(self.head.bias, -3.5)  # Defects are rare: start from there.
+
+    def encoder_parameters(self) -> Iterator[nn.Parameter]:
+        return self.encoder.parameters()
+
+    def forward(self, image: Tensor) -> Tensor:
+        height, width = image.shape[2:]
+        padding = (0, (STRIDE - width % STRIDE) % STRIDE, 0, (STRIDE - height % STRIDE) % STRIDE)
+        *skips, deepest = self.encoder(functional.pad(image, padding, mode="replicate"))
+        merged = self.top(deepest)
+        for merge, skip in zip(self.merges, reversed(skips), strict=True):
+            merged = merge(skip, merged)
+        return functional.pixel_shuffle(self.head(merged), 4)[:, :, :height, :width]

@@ -1,0 +1,83 @@
+"""`few-shot`: a new class from a few photos, on the features of a frozen DINOv2.
+
+DINOv2 knows materials and objects already, but only in patches of 14 px. A small head reads three of its blocks, and
+a shallow convolutional path on the photo itself puts edges and thin parts, such as bars, back at half size.
+"""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+import msgspec
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from transformers import Dinov2Config, Dinov2Model
+
+from bridgeseg.nets.compact import conv_norm
+
+WEIGHTS = "facebook/dinov2-small"
+PATCH_PX, WIDTH, BLOCKS = 14, 384, 12
+
+
+class FewShotOptions(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    blocks: Annotated[int, msgspec.Meta(ge=4, le=BLOCKS)] = BLOCKS  # How many of DINOv2's blocks are kept.
+    trained_blocks: Annotated[int, msgspec.Meta(ge=0, le=BLOCKS)] = 0  # How many of the last of those learn.
+
+
+def layer(inputs: int, outputs: int, size: int, stride: int = 1) -> nn.Sequential:
+    return nn.Sequential(*conv_norm(inputs, outputs, size, stride), nn.ReLU())
+
+
+def resize(small: Tensor, like: Tensor) -> Tensor:
+    return functional.interpolate(small, size=like.shape[2:], mode="bilinear")
+
+
+class FewShot(nn.Module):
+    """(N, 3, H, W) to logits (N, classes, H, W), for any H and W."""
+
+    def __init__(self, classes: int, options: FewShotOptions, pretrained: bool) -> None:
+        super().__init__()
+        if pretrained:
+            dino = Dinov2Model.from_pretrained(WEIGHTS)
+        else:
+            dino = Dinov2Model(Dinov2Config(hidden_size=WIDTH, num_attention_heads=6, image_size=518))
+        self.patches = dino.embeddings.patch_embeddings.projection.requires_grad_(False)
+        self.blocks = dino.encoder.layer[: options.blocks].requires_grad_(False)
+        self.blocks[max(0, options.blocks - options.trained_blocks) :].requires_grad_(True)
+        places = dino.embeddings.position_embeddings.detach()
+        self.summary = nn.Buffer(dino.embeddings.cls_token.detach() + places[:, :1])
+        self.places = nn.Buffer(places[:, 1:].transpose(1, 2).unflatten(2, (37, 37)).contiguous())
+        self.taps = (options.blocks // 2, options.blocks * 3 // 4, options.blocks)
+        self.read = nn.Sequential(nn.Dropout2d(0.1), layer(3 * WIDTH, 128, 1), layer(128, 128, 3))
+        self.narrow = layer(128, 32, 1)
+        self.half_size, self.quarter_size = layer(3, 16, 3, 2), nn.Sequential(layer(16, 32, 3, 2), layer(32, 32, 3))
+        self.mix_quarter = nn.Sequential(layer(64, 32, 3), layer(32, 16, 1))
+        self.mix_half = layer(32, 16, 3)
+        self.head = nn.ModuleList([nn.Conv2d(128, classes, 1), nn.Conv2d(16, classes, 1)])
+
+    def encoder_parameters(self) -> Iterator[nn.Parameter]:
+        return self.blocks.parameters()
+
+    def features(self, image: Tensor) -> Tensor:
+        """Return the tapped blocks' tokens as one map (N, 3 * 384, H / 14, W / 14)."""
+        grid = self.patches(image)
+        grid = grid + functional.interpolate(self.places, size=grid.shape[2:], mode="bicubic")
+        tokens = torch.cat([self.summary.expand(grid.shape[0], -1, -1), grid.flatten(2).transpose(1, 2)], 1)
+        tapped = []
+        for depth, block in enumerate(self.blocks, 1):
+            tokens = block(tokens)
+            if depth in self.taps:
+                tapped.append(functional.layer_norm(tokens[:, 1:], (WIDTH,)))
+        return torch.cat(tapped, 2).transpose(1, 2).reshape(grid.shape[0], 3 * WIDTH, grid.shape[2], grid.shape[3])
+
+    def forward(self, image: Tensor) -> Tensor:
+        height, width = image.shape[2:]
+        padding = (0, (PATCH_PX - width % PATCH_PX) % PATCH_PX, 0, (PATCH_PX - height % PATCH_PX) % PATCH_PX)
+        image = functional.pad(image, padding, mode="replicate")
+        meaning = self.read(self.features(image))
+        half = self.half_size(image)
+        quarter = self.quarter_size(half)
+        quarter = self.mix_quarter(torch.cat([quarter, resize(self.narrow(meaning), quarter)], 1))
+        half = self.mix_half(torch.cat([half, resize(quarter, half)], 1))
+        logits = resize(self.head[0](meaning), half) + self.head[1](half) - 2  # Defects are rare: start from there.
+        return resize(logits, image)[:, :, :height, :width]

@@ -1,0 +1,81 @@
+"""The card inside every model file: what the network gives, at which scale, and where it came from."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+from bridgeseg.errors import InputError
+
+FORMAT_VERSION = 1
+METADATA_KEY = "bridgeseg"
+
+
+@dataclass(frozen=True)
+class Rule:
+    """When one class's probabilities make a defect."""
+
+    threshold: float = 0.5  # Pixels above it form patches; the rest of the rule judges each patch whole.
+    min_confidence: float = 0.0  # Mean probability.
+    min_size_px: float = 0.0  # The diagonal of its box...
+    min_size_share: float = 0.0  # ...and the same as a share of the photo's side (the root of its area).
+    needs: str | None = None  # A context channel that the patch must lie on, if a loaded model gives it.
+    min_context: float = 0.5
+
+
+@dataclass(frozen=True)
+class WorkingScale:
+    """How a photo is resized and cut before the network sees it."""
+
+    zoom: float = 1.0
+    view_px: int | None = None  # Instead of `zoom`: reduce the photo to the area of a square with this side.
+    enlarge: bool = False  # Whether a smaller photo is enlarged to `view_px` too.
+    tile_px: int = 1280
+    overlap_px: int = 64
+    wide_zoom: float | None = None  # A second, reduced pass for lines too wide to recognise at the first.
+
+    def size_of(self, width: int, height: int) -> tuple[int, int]:
+        """Return the (width, height) at which the network sees a photo of this size."""
+        zoom = self.zoom
+        if self.view_px is not None:
+            zoom = min(self.view_px / math.sqrt(width * height), math.inf if self.enlarge else 1.0)
+        return max(1, round(width * zoom)), max(1, round(height * zoom))
+
+
+@dataclass(frozen=True)
+class ModelCard:
+    """The network takes uint8 (N, H, W, 3) and gives float32 probabilities (N, len(channels), H, W)."""
+
+    net: str
+    channels: tuple[str, ...]
+    rules: dict[str, Rule]  # One for each defect class. A channel without one is context, such as "concrete".
+    working: WorkingScale = WorkingScale()
+    exclusive: bool = False  # The classes came from one softmax, so a pixel has one of them at most.
+    options: dict[str, Any] = field(default_factory=dict)
+    training_data: tuple[str, ...] = ()
+    terms: str = ""
+    scores: dict[str, float] = field(default_factory=dict)
+    precision: str = "float32"
+    format_version: int = FORMAT_VERSION
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return tuple(name for name in self.channels if name in self.rules)
+
+
+def encode_card(card: ModelCard) -> str:
+    return msgspec.json.encode(card).decode()
+
+
+def decode_card(metadata: dict[str, str] | None, where: object) -> ModelCard:
+    """Read the card from a model file's metadata; `where` names the file in errors."""
+    if not metadata or METADATA_KEY not in metadata:
+        raise InputError(f"{where}: not a bridgeseg model (it has no card). Make one with `bridgeseg export`.")
+    try:
+        fields = msgspec.json.decode(metadata[METADATA_KEY], type=dict)
+        if fields.get("format_version", 0) > FORMAT_VERSION:
+            raise InputError(f"{where}: made by a newer bridgeseg. Upgrade to use it.")
+        return msgspec.convert(fields, ModelCard)
+    except msgspec.MsgspecError as error:
+        raise InputError(f"{where}: its card is damaged ({error}).") from None
