@@ -1,0 +1,49 @@
+"""Write the simulated frames that the `sheath` model is trained on, as a dataset of masks.
+
+python recipes/sheath_frames.py OUT --frames 4000 --workers 12
+"""
+
+import argparse
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import cv2
+from PIL import Image
+
+from bridgeseg.cable.simulator.marks import LABELS
+from bridgeseg.cable.simulator.stills import FRAMES_PER_SHEATH, stills
+from bridgeseg.colours import colour_of
+
+CLASSES = ("background", *LABELS)
+FIRST_SEED = 1_000_000  # Far from the seeds of the tests and the benchmark.
+
+
+def write_sheath(out: Path, number: int) -> None:
+    """Write the frames of one sheath. Every twentieth sheath, with its own look, is for validation."""
+    cv2.setNumThreads(1)
+    split = "val" if number % 20 == 1 else "train"
+    for side, (frame, labels) in enumerate(stills(FIRST_SEED + number)):
+        name = f"sheath{number:05}-{side}"
+        # JPEG's losses stand in for a video's.
+        Image.fromarray(frame).save(out / "images" / split / f"{name}.jpg", quality=45 + (7 * number + 13 * side) % 51)
+        mask = Image.fromarray(labels)
+        mask.putpalette([part for label in CLASSES for part in colour_of(label)])
+        mask.save(out / "masks" / split / f"{name}.png", compress_level=1)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--frames", type=int, default=4000)
+    parser.add_argument("--workers", type=int, default=2)
+    options = parser.parse_args()
+    for folder in ("images/train", "images/val", "masks/train", "masks/val"):
+        (options.out / folder).mkdir(parents=True, exist_ok=True)
+    (options.out / "classes.txt").write_text("\n".join(CLASSES) + "\n", encoding="utf-8")
+    with ProcessPoolExecutor(options.workers) as pool:
+        list(pool.map(partial(write_sheath, options.out), range(options.frames // FRAMES_PER_SHEATH), chunksize=2))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""A seeded simulator of a climbing robot and its cable, with exact truth."""
