@@ -1,0 +1,70 @@
+"""What a layout's reader is given, and what it gathers."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bridgeseg.datasets.options import ReadOptions
+from bridgeseg.datasets.samples import LabelSource, Size, Split
+from bridgeseg.datasets.tree import FileIndex, below
+from bridgeseg.errors import InputError, UsageError
+
+
+@dataclass(frozen=True)
+class Entry:
+    """Labels paired with their photo, before their sizes have been compared."""
+
+    photo: Path
+    file: Path  # The label file, for messages.
+    source: LabelSource | None  # None: the photo is free of defects.
+    size: Size | None = None  # The size that the labels say they have.
+    split: Split | None = None  # Where the layout says; else the photo's folders do.
+    name: str | None = None
+
+
+@dataclass
+class Listing:
+    """A reader appends to `entries`, and names the classes that its sources give."""
+
+    root: Path
+    files: list[Path]
+    photos: FileIndex
+    options: ReadOptions
+    entries: list[Entry] = field(default_factory=list)
+    classes: list[str] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+    _warnings: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+
+    def with_suffix(self, *suffixes: str) -> list[Path]:
+        return [path for path in self.files if path.suffix.lower() in suffixes]
+
+    def folders_of(self, path: Path) -> tuple[str, ...]:
+        return below(path, self.root)[:-1]
+
+    def warn(self, message: str, path: Path | str | None = None) -> None:
+        """Note something that the user should know; all files with the same message share one line."""
+        named = self._warnings[message]
+        if path is not None:
+            named.append(path if isinstance(path, str) else "/".join(below(path, self.root)))
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(f"{text}: {some_of(names)}." if names else f"{text}." for text, names in self._warnings.items())
+
+    @contextmanager
+    def noting_faults(self) -> Iterator[None]:
+        """Keep a file's fault and carry on, so that one run names them all."""
+        try:
+            yield
+        except UsageError:
+            raise
+        except InputError as error:
+            self.faults.append(str(error))
+
+
+def some_of(names: list[str], shown: int = 5) -> str:
+    """List the first few names, and count the rest."""
+    names = list(dict.fromkeys(names))
+    return ", ".join(names[:shown]) + (f" and {len(names) - shown:,} more" if len(names) > shown else "")

@@ -1,0 +1,149 @@
+"""From a folder to a Dataset: recognise the layout, pair the files, compare their sizes. No photo is decoded."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from bridgeseg.datasets.coco import read_coco
+from bridgeseg.datasets.documents import kind_of
+from bridgeseg.datasets.groups import groups_of
+from bridgeseg.datasets.labelme import read_labelme
+from bridgeseg.datasets.listing import Entry, Listing
+from bridgeseg.datasets.mask_folders import add_mask_folder, find_masks, read_masks
+from bridgeseg.datasets.names import canonical, naming_of
+from bridgeseg.datasets.options import ReadOptions
+from bridgeseg.datasets.pairs import pair_up
+from bridgeseg.datasets.samples import Dataset
+from bridgeseg.datasets.tree import (
+    FileIndex,
+    below,
+    folder_option,
+    list_files,
+    photo_index,
+    pictures,
+    role_of,
+    split_of,
+)
+from bridgeseg.datasets.yolo import find_texts, read_yolo
+from bridgeseg.errors import InputError, UsageError
+from bridgeseg.records import top_first
+
+BRIDGE_CLASSES = ("crack", "exposed_rebar", "spalling", "corrosion", "efflorescence")
+
+
+def _read_sound(listing: Listing) -> None:
+    listing.classes += map(canonical, listing.options.classes or BRIDGE_CLASSES)
+    listing.entries += [Entry(photo, photo, None) for photo in listing.photos.files]
+
+
+READERS: dict[str, Callable[[Listing], None]] = {
+    "masks": read_masks,
+    "labelme": read_labelme,
+    "coco": read_coco,
+    "yolo": read_yolo,
+    "sound": _read_sound,
+}
+
+
+def read_dataset(root: str | Path, options: ReadOptions | None = None) -> Dataset:
+    """List the labelled photos of a folder, or of one JSON file. Raises InputError if any file is at fault."""
+    dataset = scan_dataset(root, options)
+    if dataset.faults:
+        more = len(dataset.faults) - 1
+        raise InputError(dataset.faults[0] + (f" (`bridgeseg check` lists {more:,} more.)" if more else ""))
+    return dataset
+
+
+def scan_dataset(root: str | Path, options: ReadOptions | None = None) -> Dataset:
+    """Do what `read_dataset` does, but leave out the files at fault and name them all in `faults`."""
+    options = options or ReadOptions()
+    listing = _list(Path(os.path.abspath(root)), options)  # noqa: PTH100 (a link keeps the name that the user knows)
+    layout = options.layout or _recognise(listing)
+    READERS[layout](listing)
+    for folder in options.extra_masks:
+        add_mask_folder(listing, folder)
+    for name in options.sound:
+        _add_sound(listing, folder_option(listing.root, name))
+    _warn_of_names(listing)
+    naming = naming_of(listing.classes, options)
+    samples = pair_up(listing)
+    if not samples and not listing.faults:
+        listing.faults.append(
+            f"{root}: no photo could be paired with {layout} labels. {' '.join(listing.warnings)}".strip()
+        )
+    groups = groups_of([sample.name for sample in samples], options.group)
+    estimate = options.boxes == "estimate"
+    samples = [
+        replace(s, group=g, naming=naming, estimate_boxes=estimate) for s, g in zip(samples, groups, strict=True)
+    ]
+    faults = tuple(dict.fromkeys(listing.faults))
+    return Dataset(listing.root, tuple(top_first(naming.classes)), tuple(samples), listing.warnings, layout, faults)
+
+
+def _list(path: Path, options: ReadOptions) -> Listing:
+    if not path.exists():
+        raise UsageError(f"{path}: no such folder.")
+    if path.is_file() and path.suffix.lower() not in (".json", ".yaml", ".yml"):
+        raise UsageError(f"{path}: name the dataset's folder, its COCO file or its data.yaml.")
+    root = path.parent if path.is_file() else path
+    files = list_files(root)
+    if path.is_file():
+        files = [file for file in files if file == path or file.suffix.lower() != path.suffix.lower()]
+    if options.photos:
+        base = folder_option(root, options.photos)
+        return Listing(root, files, photo_index(base, list_files(base)), options)
+    if options.layout == "sound":
+        return Listing(root, files, FileIndex(root, pictures(files)), options)
+    apart = [folder_option(root, name) for name in (options.masks, *options.extra_masks, *options.sound) if name]
+    own = [file for file in files if not any(file.is_relative_to(folder) for folder in apart if folder != root)]
+    if path.is_file() and not pictures(own) and role_of((root.name,)) == "labels":  # annotations/ lies beside images/.
+        return Listing(root, own, photo_index(root.parent, list_files(root.parent)), options)
+    return Listing(root, own, photo_index(root, own), options)
+
+
+def _recognise(listing: Listing) -> str:
+    if listing.options.masks:
+        return "masks"
+    damaged = None
+    for path in listing.with_suffix(".json"):
+        try:
+            if kind := kind_of(path):
+                return kind
+        except InputError as error:
+            damaged = damaged or error
+    if find_masks(listing):
+        return "masks"
+    if find_texts(listing):
+        return "yolo"
+    if damaged:
+        raise damaged
+    raise InputError(
+        f"{listing.root}: found no masks and no LabelMe, COCO or YOLO labels. Name the folder that holds both photos "
+        "and labels, or pass --masks FOLDER; for photos that are all free of defects, pass --layout sound."
+    )
+
+
+def _add_sound(listing: Listing, folder: Path) -> None:
+    if not (photos := pictures(list_files(folder))):
+        raise InputError(f"{folder}: no photos there.")
+    for photo in photos:
+        parts = below(photo, folder)
+        listing.entries.append(Entry(photo, photo, None, None, split_of(parts[:-1]), "/".join((folder.name, *parts))))
+
+
+def _warn_of_names(listing: Listing) -> None:
+    options, spellings = listing.options, defaultdict(set)
+    renamed = {canonical(old) for old in options.rename}
+    for name in set(listing.classes) - renamed:
+        spellings[name.casefold()].add(name)
+    for names in spellings.values():
+        if len(names) > 1:
+            listing.warn(
+                "Names that differ only in case are separate classes; --rename merges them", " and ".join(sorted(names))
+            )
+    known = {*listing.classes, *map(canonical, options.rename.values())}
+    for name in *options.rename, *options.count_into, *options.count_into.values(), *options.keep:
+        if canonical(name) not in known:
+            listing.warn("Options name classes that this dataset does not have", name)

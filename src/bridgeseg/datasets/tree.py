@@ -1,0 +1,126 @@
+"""The files below a dataset's folder: what each folder is for, and which photo a label file belongs to."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import lru_cache
+from pathlib import Path
+from typing import Literal
+
+from bridgeseg.datasets.samples import Split
+from bridgeseg.errors import InputError, UsageError
+from bridgeseg.media.find import PHOTO_SUFFIXES, walk_files
+
+Role = Literal["photos", "labels", "other"]
+
+PHOTO_WORDS = {"image", "images", "img", "imgs", "photo", "photos", "jpegimages", "rgb", "pictures"}
+LABEL_WORDS = {"mask", "masks", "label", "labels", "lab", "annotation", "annotations", "annot", "ann", "anns", "gt"}
+LABEL_WORDS |= {"groundtruth", "truth", "seg", "segmentationclass", "segmentationclasspng", "json", "jsons"}
+OTHER_WORDS = {"segmentationobject", "segmentationclassvisualization", "segmentationobjectvisualization"}
+OTHER_WORDS |= {"segmentationobjectpng", "visualization", "visualizations", "overlays", "previews"}
+SPLIT_WORDS: dict[str, Split] = {"train": "train", "training": "train", "test": "test", "testing": "test"}
+SPLIT_WORDS |= {"val": "val", "valid": "val", "validation": "val", "testdev": "test"}
+MASK_ENDING = re.compile(r"[-_. ](mask|label|lab|gt|seg|pred)$", re.IGNORECASE)
+LABEL_SUFFIXES = {".json", ".txt", ".yaml", ".yml"}
+
+
+def list_files(root: Path) -> list[Path]:
+    """Return the pictures and label files below `root`, in natural order."""
+    return list(walk_files(root, PHOTO_SUFFIXES | LABEL_SUFFIXES))
+
+
+def pictures(files: Iterable[Path]) -> list[Path]:
+    return [path for path in files if path.suffix.lower() in PHOTO_SUFFIXES]
+
+
+def folder_option(root: Path, folder: str) -> Path:
+    """Find a folder that an option names: below the dataset, or else from the working directory."""
+    for path in root / folder, Path(folder).expanduser():
+        if path.is_dir():
+            return Path(os.path.abspath(path))  # noqa: PTH100
+    raise UsageError(f"No folder {folder} in {root} or in the working directory.")
+
+
+def below(path: Path, base: Path) -> tuple[str, ...]:
+    """Return the parts of a path below `base`, or just its name if it lies elsewhere."""
+    depth = len(base.parts)
+    return path.parts[depth:] if path.parts[:depth] == base.parts else (path.name,)
+
+
+@lru_cache(4096)
+def words_of(folder: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"[^\W\d_]+|\d+", folder.lower()))
+
+
+@lru_cache(4096)
+def role_of(folders: tuple[str, ...]) -> Role | None:
+    """Tell from the deepest folder whose name says so what the files in it are."""
+    roles: tuple[tuple[Role, set[str]], ...] = ("other", OTHER_WORDS), ("labels", LABEL_WORDS), ("photos", PHOTO_WORDS)
+    return next((role for name in folders[::-1] for role, words in roles if words.intersection(words_of(name))), None)
+
+
+@lru_cache(4096)
+def split_of(folders: tuple[str, ...]) -> Split | None:
+    """Return the split that the deepest folder named like one stands for: train, train2017, test_img."""
+    for name in folders[::-1]:
+        words = [word for word in words_of(name) if not word.isdigit() and word not in PHOTO_WORDS | LABEL_WORDS]
+        if words and words[0] in SPLIT_WORDS and set(words[1:]) <= {"set", "data", "dev"}:
+            return SPLIT_WORDS[words[0]]
+    return None
+
+
+@lru_cache(4096)
+def _place(folders: tuple[str, ...]) -> tuple[str, ...]:
+    """Return what a photo's folders and its label's folders share: all but the words for their roles."""
+    words = (word for name in folders for word in words_of(name))
+    return tuple(SPLIT_WORDS.get(word, word) for word in words if word not in PHOTO_WORDS | LABEL_WORDS)
+
+
+class FileIndex:
+    """Finds the file that goes with one of the same name in a parallel tree of folders."""
+
+    def __init__(self, base: Path, files: Iterable[Path]) -> None:
+        self.base, self.files = base, list(files)
+        self._by_name: dict[str, dict[tuple[str, ...], list[Path]]] = defaultdict(lambda: defaultdict(list))
+        for path in self.files:
+            place = _place(below(path, base)[:-1])
+            for name in path.stem, path.name:
+                self._by_name[name.casefold()][place].append(path)
+
+    def find(self, folders: tuple[str, ...], *names: str) -> Path | None:
+        """Return the file with the first of `names` (with or without extension) in the most similar folder.
+
+        Raises InputError when two fit equally well.
+        """
+        place = _place(folders)
+        for name in names:
+            places = self._by_name.get(name.casefold(), {})
+            fitting = places.get(place) or _nearest(places, set(place))
+            if len(fitting) > 1:
+                fitting = [path for path in fitting if name in (path.stem, path.name)] or fitting
+            if len(fitting) > 1:
+                raise InputError(f"{name} could be {fitting[0]} or {fitting[1]}. Rename or move one of them.")
+            if fitting:
+                return fitting[0]
+        return None
+
+
+def _nearest(places: dict[tuple[str, ...], list[Path]], words: set[str]) -> list[Path]:
+    """One side may have more folders than the other, but span_a/1.jpg never goes with span_b/1.png."""
+    gaps = {place: len(words ^ set(place)) for place in places if words <= set(place) or words >= set(place)}
+    least = min(gaps.values(), default=0)
+    return [path for place, gap in gaps.items() if gap == least for path in places[place]]
+
+
+def photo_index(base: Path, files: Iterable[Path]) -> FileIndex:
+    """Index the photos: those in folders named for photos if there are any, else all pictures but the labels."""
+    roles = {path: role_of(below(path, base)[:-1]) for path in pictures(files)}
+    named = [path for path, role in roles.items() if role == "photos"]
+    return FileIndex(base, named or [path for path, role in roles.items() if role is None] or roles)
+
+
+def name_of(photo: Path, base: Path) -> str:
+    """Return a photo's path below `base`, without a leading folder that only says that it holds photos."""
+    parts = below(photo, base)
+    return "/".join(parts[1:] if len(parts) > 1 and parts[0].lower() in PHOTO_WORDS else parts)
