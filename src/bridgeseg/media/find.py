@@ -23,7 +23,6 @@ PHOTO_SUFFIXES = frozenset(
         ".jp2",
     }
 )
-VIDEO_SUFFIXES = frozenset({".mp4", ".mov", ".m4v", ".avi", ".mkv", ".webm", ".mts", ".m2ts", ".mpg", ".mpeg", ".wmv"})
 _HOUSEKEEPING = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found")
 
 

@@ -20,7 +20,7 @@ FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "AVIF", "JPEG2000", "PPM", "GIF
 # EXIF orientation: mirror the stored picture or not, then turn it anticlockwise this many quarters.
 _TURNS = {2: (True, 0), 3: (False, 2), 4: (True, 2), 5: (True, 1), 6: (False, 3), 7: (True, 3), 8: (False, 1)}
 _LOST_DATA = re.compile("premature end|bad Huffman|bad arithmetic|instead of RST", re.IGNORECASE)
-_END_OF_JPEG = b"\xff\xd9"
+_START_OF_SCAN, _END_OF_JPEG = b"\xff\xda", b"\xff\xd9"
 
 Source = str | Path | bytes
 
@@ -47,9 +47,10 @@ def open_image(source: Source) -> Iterator[Image.Image]:
         raise InputError(f"{name}: {cause}.") from None
 
 
-def read_photo(source: Source, max_megapixels: float = MAX_MEGAPIXELS) -> Rgb:
+def read_photo(source: Source, max_megapixels: float = MAX_MEGAPIXELS, *, at_least_px: int = 0) -> Rgb:
     """Decode a whole photo to upright RGB `uint8` (H, W, 3).
 
+    With `at_least_px`, a JPEG may come back reduced, which is quicker, but with no side shorter than that.
     Raises InputError for a file that is missing, empty, cut off or not an image, and, before any pixel is
     decoded, for one larger than `max_megapixels`.
     """
@@ -62,11 +63,11 @@ def read_photo(source: Source, max_megapixels: float = MAX_MEGAPIXELS) -> Rgb:
             )
         rgb = None
         if image.format in ("JPEG", "MPO") and image.mode != "CMYK":
-            rgb = _decode_jpeg(source if isinstance(source, bytes) else Path(source).read_bytes())
+            rgb = _decode_jpeg(source if isinstance(source, bytes) else Path(source).read_bytes(), at_least_px)
         if rgb is None:
             image.load()
             rgb = _to_rgb(image)
-        return _upright(rgb, orientation_of(image))
+        return upright(rgb, orientation_of(image))
 
 
 def photo_size(source: Source) -> tuple[int, int]:
@@ -113,12 +114,15 @@ def _formats_for(start: bytes) -> tuple[str, ...]:
     return ("HEIF", "AVIF")
 
 
-def _decode_jpeg(data: bytes) -> Rgb | None:
+def _decode_jpeg(data: bytes, at_least_px: int) -> Rgb | None:
     """Decode straight into one array, in less than half of Pillow's memory; None leaves an odd file to Pillow."""
+    closed = data if data.endswith(_END_OF_JPEG) else data + _END_OF_JPEG
     try:
-        return simplejpeg.decode_jpeg(data if data.endswith(_END_OF_JPEG) else data + _END_OF_JPEG)
+        return simplejpeg.decode_jpeg(closed, min_height=at_least_px, min_width=at_least_px)
     except ValueError as error:
-        if _LOST_DATA.search(str(error)):
+        # A copy that was given its full length and then stopped ends in zeros, which decode to stripes.
+        unfinished = data.endswith(bytes(256)) and data.rfind(_END_OF_JPEG) < data.rfind(_START_OF_SCAN)
+        if unfinished or _LOST_DATA.search(str(error)):
             raise
         return None
 
@@ -134,7 +138,8 @@ def _to_rgb(image: Image.Image) -> Rgb:
     return rgb
 
 
-def _upright(rgb: Rgb, orientation: int) -> Rgb:
+def upright(rgb: Rgb, orientation: int) -> Rgb:
+    """Turn a stored picture, (H, W, 3) or (H, W), as an EXIF orientation says. It may change its argument."""
     if orientation == 1:
         return rgb
     import cv2

@@ -2,15 +2,18 @@
 
 from bridgeseg.store.folder import FORMAT, Inspection, is_inspection, open_inspection
 from bridgeseg.store.record import Origin
-from bridgeseg.store.writer import save_failures, save_photo, writing
+from bridgeseg.store.writer import drop_photo, redraw, save_failures, save_photo, save_record, writing
 
 __all__ = [
     "FORMAT",
     "Inspection",
     "Origin",
+    "drop_photo",
     "is_inspection",
     "open_inspection",
+    "redraw",
     "save_failures",
     "save_photo",
+    "save_record",
     "writing",
 ]

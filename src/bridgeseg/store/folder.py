@@ -1,19 +1,27 @@
 """Reading an inspection folder, and where each of its files lies."""
 
+import os
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from bridgeseg.errors import InputError, UsageError
 from bridgeseg.media.find import natural_key
-from bridgeseg.records import Photo
-from bridgeseg.store.record import FORMAT, decode_versioned, read_record
+from bridgeseg.records import Defect, Grade, Photo
+from bridgeseg.store.record import FORMAT, DamagedError, VideoRecord, decode_versioned, read_origin, read_record
+
+if TYPE_CHECKING:
+    from bridgeseg.grading import Rules
+    from bridgeseg.media.pixels import Pixels
 
 HEADER = "inspection.json"
-PARTS = ("records", "masks", "overlays", "pictures", "frames", "edits")  # The subfolders that are ours.
+PARTS = ("records", "masks", "overlays", "pictures", "frames", "videos", "edits")  # The subfolders that are ours.
+EXPORTS = ("labelme", "coco", "dxf", "sheath")  # Subfolders that other commands fill with pictures.
 
 
 class Header(msgspec.Struct):
@@ -36,9 +44,26 @@ class Inspection:
 
     def names(self) -> list[str]:
         """List the photos' names in natural order."""
-        records = self.folder / "records"
-        paths = (path for path in records.rglob("*.json") if path.is_file())
-        return sorted((path.relative_to(records).as_posix()[:-5] for path in paths), key=natural_key)
+        return sorted(self._names_in("records"), key=natural_key)
+
+    def origins(self) -> dict[str, tuple[str, str]]:
+        """Map the name of each photo and video to its file's absolute path and digest."""
+        origins = {}
+        for name in self._names_in("records"):
+            with suppress(DamagedError):
+                source, origin = read_origin(self.record_path(name))
+                origins[name] = str(self.folder / source), origin.digest
+        for name in self._names_in("videos"):
+            if video := self.video(name):
+                origins[name] = str(self.folder / video.source), video.origin.digest
+        return origins
+
+    def video(self, name: str) -> VideoRecord | None:
+        """Return what is known of a video, or None if nothing is."""
+        try:
+            return decode_versioned(self.video_path(name), self.video_path(name).read_bytes(), VideoRecord)
+        except (FileNotFoundError, DamagedError):
+            return None
 
     def photo(self, name: str, *, rejected: bool = False, shapes: bool = True, edits: bool = True) -> Photo:
         """Read one photo with a reviewer's edits applied.
@@ -55,7 +80,9 @@ class Inspection:
             return photo
         from bridgeseg.store.edits import apply_edits
 
-        photo = apply_edits(self, photo)
+        with ExitStack() as files:
+            found = photo
+            photo = apply_edits(self.folder, found, self.grade, lambda: files.enter_context(self.pixels(found)))
         return photo if rejected else replace(photo, defects=tuple(d for d in photo.defects if d.status != "rejected"))
 
     def photos(self, *, rejected: bool = False, shapes: bool = True, edits: bool = True) -> Iterator[Photo]:
@@ -66,8 +93,30 @@ class Inspection:
         """Return the image file that holds the photo's pixels. It may have been moved since."""
         return self.folder / photo.source
 
+    def pixels(self, photo: Photo) -> AbstractContextManager["Pixels"]:
+        """Open the photo's pixels: an RGB array, or for a mosaic something that is sliced like one."""
+        from bridgeseg.media.mosaic import open_pixels
+
+        return open_pixels(self.source_path(photo), photo.width * photo.height / 1e6)
+
+    @cached_property
+    def rules(self) -> "Rules":
+        """The grading rules of the latest run."""
+        from bridgeseg.grading import stored_rules
+
+        return stored_rules(self.settings)
+
+    def grade(self, defect: Defect, photo: Photo) -> Grade | None:
+        """Grade one of a photo's defects by this inspection's rules."""
+        from bridgeseg.grading import grade
+
+        return grade(defect, photo.scale, self.rules.material(photo.material), self.rules)
+
     def record_path(self, name: str) -> Path:
         return self._path("records", name, ".json")
+
+    def video_path(self, name: str) -> Path:
+        return self._path("videos", name, ".json")
 
     def edits_path(self, name: str) -> Path:
         return self._path("edits", name, ".json")
@@ -86,10 +135,20 @@ class Inspection:
         """Return the JPEG close-up of one defect."""
         return self.pictures_path(name) / f"{defect_id}.jpg"
 
+    def _names_in(self, part: str) -> Iterator[str]:
+        top = self.folder / part
+        for parent, _, files in os.walk(top):
+            below = Path(parent).relative_to(top).parts
+            yield from ("/".join((*below, name[:-5])) for name in files if _is_record(name))
+
     def _path(self, part: str, name: str, suffix: str = "") -> Path:
         if not name or Path(name).anchor or ".." in (*Path(name).parts, *PurePosixPath(name).parts):
             raise InputError(f"{name!r} is not a photo's name.")
         return self.folder / part / f"{name}{suffix}"
+
+
+def _is_record(name: str) -> bool:
+    return name.endswith(".json") and not name.startswith("._") and not name.endswith(".part.json")
 
 
 def is_inspection(folder: Path) -> bool:

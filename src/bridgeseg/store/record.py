@@ -21,13 +21,24 @@ T = TypeVar("T")
 class Origin(msgspec.Struct, frozen=True):
     """What a record was made from, so that a later run can tell whether it still holds."""
 
-    recipe: str = ""  # A digest of the model and of the settings that bear on this photo.
+    finder: str = ""  # A digest of the model, or of the masks that stood in for one.
+    sizing: str = ""  # A digest of the scale settings and grading rules that bear on this photo.
     stamp: str = ""  # The file's size and times: quick to check.
     digest: str = ""  # Of the file's bytes: settles it when the stamp differs.
 
 
 class _Version(msgspec.Struct):
     format: int
+
+
+class VideoRecord(msgspec.Struct, frozen=True):
+    """One video; each of its frames is a photo with a record of its own."""
+
+    format: int
+    source: str
+    origin: Origin
+    frames: tuple[str, ...] | None = None  # Their names, once the video has been read to its end.
+    problem: str | None = None
 
 
 class _Shape(msgspec.Struct):

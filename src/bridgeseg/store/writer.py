@@ -74,19 +74,54 @@ def save_photo(
     Safe from many threads or machines at once, for different photos, while one run holds the folder.
     """
     from bridgeseg.store.mask_png import write_mask
+
+    with _staging(inspection) as scratch:
+        write_mask(scratch / "mask", (photo.width, photo.height), regions, inspection.classes)
+        (scratch / "record").write_bytes(encode_record(photo, origin or Origin()))
+        if inspection.edits_path(photo.name).exists():
+            from bridgeseg.store.edits import apply_edits
+
+            photo = apply_edits(inspection.folder, photo, inspection.grade, lambda: pixels)
+        for path, jpeg in _drawings(inspection, photo, pixels):
+            is_overlay = path == inspection.overlay_path(photo.name)
+            (scratch / "overlay" if is_overlay else scratch / "pictures" / path.name).write_bytes(jpeg)
+        _commit(inspection, photo.name, scratch)
+
+
+def redraw(inspection: Inspection, photo: Photo, pixels: "Pixels") -> None:
+    """Draw the overlay and defect pictures of a reviewed photo again. Its record and mask stay the model's."""
+    for path, jpeg in _drawings(inspection, photo, pixels):
+        write_atomic(path, jpeg)
+
+
+def save_record(inspection: Inspection, photo: Photo, origin: Origin) -> None:
+    """Replace a photo's record alone: for new sizes or grades of the same defects."""
+    write_atomic(inspection.record_path(photo.name), encode_record(photo, origin))
+
+
+def drop_photo(inspection: Inspection, name: str) -> None:
+    """Remove a photo's record, mask and pictures. A reviewer's edits stay."""
+    for path in inspection.record_path(name), inspection.mask_path(name), inspection.overlay_path(name):
+        path.unlink(missing_ok=True)
+    shutil.rmtree(inspection.pictures_path(name), ignore_errors=True)
+
+
+def _drawings(inspection: Inspection, photo: Photo, pixels: "Pixels") -> Iterator[tuple[Path, bytes]]:
     from bridgeseg.store.pictures import Canvas, encode_jpeg
 
+    canvas = Canvas(pixels)
+    standing = [defect for defect in photo.defects if defect.status != "rejected"]
+    yield inspection.overlay_path(photo.name), encode_jpeg(canvas.overlay(standing))
+    for defect in photo.defects:
+        yield inspection.picture_path(photo.name, defect.id), encode_jpeg(canvas.picture(defect))
+
+
+@contextmanager
+def _staging(inspection: Inspection) -> Iterator[Path]:
     scratch = inspection.folder / _SCRATCH / uuid.uuid4().hex
     (scratch / "pictures").mkdir(parents=True)
     try:
-        write_mask(scratch / "mask", (photo.width, photo.height), regions, inspection.classes)
-        canvas = Canvas(pixels)
-        (scratch / "overlay").write_bytes(encode_jpeg(canvas.overlay(photo.defects)))
-        for defect in photo.defects:
-            picture = scratch / "pictures" / inspection.picture_path(photo.name, defect.id).name
-            picture.write_bytes(encode_jpeg(canvas.picture(defect)))
-        (scratch / "record").write_bytes(encode_record(photo, origin or Origin()))
-        _commit(inspection, photo.name, scratch)
+        yield scratch
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
 

@@ -1,0 +1,89 @@
+"""The per-photo function on a Ray cluster whose machines see the photos, models and results at the same paths."""
+
+import logging
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from itertools import islice
+from typing import Any
+
+import cv2
+import msgspec
+
+from bridgeseg.errors import InputError, UsageError
+from bridgeseg.pipeline.finders import Finder, load_finder
+from bridgeseg.pipeline.job import Job, Outcome, Settings, Task
+from bridgeseg.pipeline.one import process
+from bridgeseg.pipeline.threads import Runner
+from bridgeseg.store import is_inspection
+
+RETRIES = 3  # Of a task whose worker or node has died.
+_QUEUED = 1024  # Tasks handed to Ray at once: enough to fill a large cluster, few enough for flat memory.
+
+
+def on_ray(address: str) -> Runner:
+    """Return a runner for `inspect(..., runner=)`. `address` is the head's `host:port`, or `auto` on one of its nodes."""
+    import ray
+
+    def run(job: Job, finder: Finder, tasks: Sequence[Task], _: Callable[..., None]) -> Generator[Outcome, None, None]:
+        with _connected(address):
+            remote = ray.remote(num_cpus=1, max_retries=RETRIES)(_work)
+            shared, waiting, running = ray.put(job), iter(tasks), dict[Any, Task]()
+            try:
+                while True:
+                    for task in islice(waiting, _QUEUED - len(running)):
+                        running[remote.remote(shared, finder.fingerprint, task)] = task
+                    if not running:
+                        return
+                    (done,), _ = ray.wait(list(running))
+                    yield _outcome(done, running.pop(done))
+            finally:
+                for reference in running:
+                    ray.cancel(reference)
+
+    return run
+
+
+@contextmanager
+def _connected(address: str) -> Iterator[None]:
+    import ray
+
+    if ray.is_initialized():  # The caller's own connection stays open.
+        yield
+        return
+    try:
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except (ConnectionError, ValueError) as error:
+        raise UsageError(f"No Ray cluster answers at {address}: {str(error).splitlines()[0]}") from None
+    try:
+        yield
+    finally:
+        ray.shutdown()
+
+
+def _outcome(reference: Any, task: Task) -> Outcome:
+    import ray
+
+    try:
+        return ray.get(reference)
+    except ray.exceptions.RayTaskError as error:
+        raise InputError(f"On a worker: {error.cause}") from None
+    except ray.exceptions.RayError as error:
+        cause = f"its worker died {RETRIES + 1} times ({type(error).__name__}). It may need more memory."
+        return Outcome(task, failure=f"{task.source}: {cause}")
+
+
+def _work(job: Job, fingerprint: str, task: Task) -> Outcome:
+    if not is_inspection(job.inspection.folder):
+        raise InputError(f"{job.inspection.folder} is not there. Every node must see the same storage.")
+    return process(job, _finder(msgspec.json.encode(job.settings), fingerprint), task)
+
+
+@lru_cache(maxsize=1)
+def _finder(settings: bytes, fingerprint: str) -> Finder:
+    """Load the models once in each worker, which has one core."""
+    cv2.setNumThreads(1)
+    finder = load_finder(msgspec.json.decode(settings, type=Settings), threads=1)
+    if finder.fingerprint != fingerprint:
+        raise InputError("its model files are not the same as here. Install one version of bridgeseg on every node.")
+    return finder

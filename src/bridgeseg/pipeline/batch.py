@@ -1,0 +1,181 @@
+"""One run of `inspect`: check the options, plan, run every task, write the reports."""
+
+import logging
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from bridgeseg import grading, scales
+from bridgeseg.errors import UsageError
+from bridgeseg.media.photo import MAX_MEGAPIXELS
+from bridgeseg.pipeline.finders import Finder, load_finder
+from bridgeseg.pipeline.job import Job, Outcome, Settings, Task, digest
+from bridgeseg.pipeline.plan import find_inputs, name_inputs
+from bridgeseg.pipeline.threads import Runner, on_threads
+from bridgeseg.report import write_defaults
+from bridgeseg.segment.cores import allowed_cores
+from bridgeseg.segment.model import SHIPPED
+from bridgeseg.store import Inspection, open_inspection, save_failures, writing
+
+Progress = Callable[[float, float], None]  # (done, total), in files.
+Paths = str | Path | Iterable[str | Path]
+
+
+def inspect(
+    paths: Paths,
+    out: str | Path,
+    *,
+    models: Paths = (),
+    masks: str | Path | None = None,
+    mm_per_px: float | None = None,
+    distance_m: float | None = None,
+    focal_px: float | None = None,
+    marker_mm: float | None = None,
+    table: str | Path | None = None,
+    element: str | None = None,
+    material: str | None = None,
+    rules: str | Path | None = None,
+    no_overlap: bool = False,
+    max_megapixels: float = MAX_MEGAPIXELS,
+    threads: int | None = None,
+    runner: Runner | None = None,
+    progress: Progress | None = None,
+    notify: Callable[[str], None] | None = None,
+    on_outcome: Callable[[Outcome], None] | None = None,
+) -> Inspection:
+    """Find, measure and grade the defects in photos, folders and videos, and return the inspection in `out`.
+
+    The options are those of the command. Results that are up to date are kept. An input that cannot be read does
+    not stop the rest: it is listed in the result's `failures`, and told to `notify` (by default, logged) like any
+    warning. Raises UsageError for a wrong option, and InputError where nothing can go on, as on a full disk.
+    """
+    named = tuple(str(one if one in SHIPPED else Path(one).resolve()) for one in _listed(models))
+    if masks is not None and named:
+        raise UsageError("Give --masks or --model, not both.")
+    if masks is not None and not Path(masks).is_dir():
+        raise UsageError(f"{masks}: no such folder of masks.")
+    if not max_megapixels > 0 or (threads is not None and threads < 1):
+        raise UsageError("--max-megapixels and --threads must be above zero.")
+    settings = Settings(
+        models=named or (("default",) if masks is None else ()),
+        masks=None if masks is None else str(Path(masks).resolve()),
+        scale=scales.ScaleOptions(mm_per_px=mm_per_px, distance_m=distance_m, marker_mm=marker_mm, focal_px=focal_px),
+        table=None if table is None else str(Path(table).resolve()),
+        element=element,
+        material=material,
+        no_overlap=no_overlap,
+        max_megapixels=max_megapixels,
+        rules=grading.load_rules(None if rules is None else Path(rules)),
+    )
+    listeners = _Listeners(progress, notify, on_outcome)
+    return _run(_listed(paths), Path(out).resolve(), settings, listeners, threads, runner)
+
+
+def add_photos(
+    folder: str | Path,
+    paths: Paths,
+    progress: Progress | None = None,
+    notify: Callable[[str], None] | None = None,
+) -> Inspection:
+    """Inspect more photos into an inspection, with the models, scale and rules of its latest run."""
+    inspection = open_inspection(folder)
+    stored = msgspec.convert(inspection.settings | {"rules": grading.stored_rules(inspection.settings)}, Settings)
+    # Neither another tool's masks nor the table can know the new photos.
+    settings = msgspec.structs.replace(stored, models=stored.models or ("default",), masks=None, table=None)
+    return _run(_listed(paths), inspection.folder, settings, _Listeners(progress, notify), header=inspection.settings)
+
+
+class _Listeners:
+    """Passes on what happens, and adds the progress of long tasks to the count of finished ones."""
+
+    def __init__(
+        self,
+        progress: Progress | None,
+        notify: Callable[[str], None] | None,
+        on_outcome: Callable[[Outcome], None] | None = None,
+    ) -> None:
+        self.notify = notify or logging.getLogger("bridgeseg").warning
+        self._progress, self._on_outcome = progress, on_outcome
+        self._shares: dict[str, float] = {}
+        self._done = self.total = 0
+
+    def step(self, task: Task, share: float) -> None:
+        self._shares[task.name] = share
+        self._show()
+
+    def end(self, outcome: Outcome) -> None:
+        self._shares.pop(outcome.task.name, None)
+        self._done += 1
+        if outcome.failure:
+            self.notify(outcome.failure)
+        if self._on_outcome:
+            self._on_outcome(outcome)
+        self._show()
+
+    def _show(self) -> None:
+        if self._progress:
+            self._progress(self._done + sum(self._shares.copy().values()), self.total)
+
+
+def _run(
+    paths: Sequence[str | Path],
+    out: Path,
+    settings: Settings,
+    listeners: _Listeners,
+    threads: int | None = None,
+    runner: Runner | None = None,
+    header: dict[str, Any] | None = None,
+) -> Inspection:
+    masks = None if settings.masks is None else Path(settings.masks)
+    if masks is not None and (masks == out or masks.is_relative_to(out / "masks")):
+        raise UsageError(f"{masks} would be overwritten by the results. Choose another --out.")
+    inputs = find_inputs([Path(path) for path in paths], out, leave_out=masks)
+    settings.rules.material(settings.material)
+    if settings.table is not None:  # A wrong table is refused before anything is written.
+        _with_rows(name_inputs(inputs, Inspection(out, ())), settings, lambda warning: None)
+    cores = min(threads or allowed_cores(), allowed_cores())
+    finder = load_finder(settings, cores)
+    with writing(out, finder.classes, header or _header(settings, finder), listeners.notify) as inspection:
+        tasks = _with_rows(name_inputs(inputs, inspection), settings, listeners.notify)
+        sizing = digest(settings.scale, settings.element, settings.material, settings.rules)
+        job = Job(inspection, settings, digest(finder.fingerprint, version("bridgeseg")), sizing)
+        # An earlier failure stays listed until its file is read or removed.
+        failures = {path: line for path, line in inspection.failures.items() if Path(path).is_file()}
+        for path, line in inputs.failures.items():
+            listeners.end(Outcome(Task(path, path), failure=line))
+        listeners.total = len(tasks) + len(inputs.failures)
+        with closing((runner or on_threads(cores))(job, finder, tasks, listeners.step)) as outcomes:
+            for outcome in outcomes:
+                failures.pop(outcome.task.source, None)
+                if outcome.failure:
+                    failures[outcome.task.source] = outcome.failure
+                listeners.end(outcome)
+        inspection = save_failures(inspection, dict(sorted((failures | inputs.failures).items())))
+        write_defaults(inspection)
+    return inspection
+
+
+def _with_rows(sources: dict[str, str], settings: Settings, notify: Callable[[str], None]) -> list[Task]:
+    tasks = [Task(name, source) for name, source in sources.items()]
+    if settings.table is None:
+        return tasks
+    table = scales.read_table(Path(settings.table), list(sources))
+    for warning in table.warnings:
+        notify(warning)
+    for row in table.rows.values():
+        settings.rules.material(row.material)
+    return [replace(task, row=table.rows.get(task.name, task.row)) for task in tasks]
+
+
+def _header(settings: Settings, finder: Finder) -> dict[str, Any]:
+    facts = {"version": version("bridgeseg"), "fingerprint": finder.fingerprint, "provider": finder.provider}
+    return facts | msgspec.json.decode(msgspec.json.encode(settings))
+
+
+def _listed(paths: Paths) -> list[str | Path]:
+    return [paths] if isinstance(paths, str | Path) else list(paths)

@@ -1,0 +1,53 @@
+"""The two sources of regions: models, or masks that another tool made."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from bridgeseg.geometry import regions_of
+from bridgeseg.media.pixels import Pixels
+from bridgeseg.pipeline.job import Settings, digest
+from bridgeseg.pipeline.plan import stamp_of
+from bridgeseg.pipeline.windows import Pieces, find_by_windows
+from bridgeseg.records import top_first
+
+Step = Callable[[float], None]  # Hears the share of one long task that is done.
+
+
+@dataclass(frozen=True)
+class Finder:
+    """`find(name, pixels, step)` gives a photo's defects. Thread-safe."""
+
+    find: Callable[[str, Pixels, Step], list[Pieces]]
+    classes: tuple[str, ...]
+    fingerprint: str
+    provider: str | None = None
+
+
+def load_finder(settings: Settings, threads: int | None) -> Finder:
+    """Open the models or the masks that `settings` names."""
+    if settings.masks is not None:
+        return _from_masks(Path(settings.masks))
+    from bridgeseg.segment import load_model
+
+    segmenter = load_model(*settings.models, threads=threads)
+    return Finder(
+        lambda _, pixels, step: find_by_windows(segmenter.find, pixels, step),
+        segmenter.classes,
+        segmenter.fingerprint,
+        segmenter.provider,
+    )
+
+
+def _from_masks(folder: Path) -> Finder:
+    from bridgeseg.datasets.predictions import SavedMasks
+
+    saved = SavedMasks(folder)
+    classes = tuple(top_first(saved.classes))
+
+    def find(name: str, pixels: Pixels, step: Step) -> list[Pieces]:
+        masks = saved.read(name, (pixels.shape[1], pixels.shape[0]))
+        return [[region] for label in classes if label in masks for region in regions_of(label, masks[label])]
+
+    stamps = sorted(stamp_of(path) for path in folder.rglob("*") if path.is_file())
+    return Finder(find, classes, digest(classes, stamps))

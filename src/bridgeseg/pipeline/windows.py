@@ -1,0 +1,151 @@
+"""Finding defects in a picture too large for one pass, or with no-data in it, one window at a time."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import pairwise, product
+
+import cv2
+import numpy as np
+
+from bridgeseg.geometry import merge, regions_of
+from bridgeseg.media.mosaic import Mosaic
+from bridgeseg.media.pixels import Pixels
+from bridgeseg.records import Box, Mask, Region, Rgb
+
+WHOLE_MEGAPIXELS = 64  # Up to this, a picture is one window.
+CORE_PX = 5120  # Each window answers for a core of this side at most...
+MARGIN_PX = 160  # ...and sees this much more all round. Both are multiples of the tiler's grid.
+_STRIP_PX = 256
+_GRID_PX = 32
+
+Finder = Callable[[Rgb], list[Region]]
+# The touching parts of one defect. As one array, a long slanting crack would take memory by its length squared.
+Pieces = list[Region]
+
+
+def cores_of(width: int, height: int) -> list[Box]:
+    """Cut a picture into nearly equal boxes that do not overlap."""
+    if width * height <= WHOLE_MEGAPIXELS * 1e6:
+        return [(0, 0, width, height)]
+    return [(left, top, right, bottom) for (top, bottom), (left, right) in product(_spans(height), _spans(width))]
+
+
+def find_by_windows(find: Finder, pixels: Pixels, step: Callable[[float], None] | None = None) -> list[Pieces]:
+    """Return every defect, whole across windows and off any no-data. `step` hears the share that is done."""
+    cores = cores_of(pixels.shape[1], pixels.shape[0])
+    if len(cores) == 1 and not isinstance(pixels, Mosaic):
+        return [[region] for region in find(pixels[:, :])]
+    pieces: list[Region] = []
+    for done, core in enumerate(cores, 1):
+        pieces += _find_in(find, pixels, core)
+        if step:
+            step(done / len(cores))
+    return join(pieces)
+
+
+def join(pieces: list[Region]) -> list[Pieces]:
+    """Group the pieces of each class that touch, by a side or a corner."""
+    leaders = list(range(len(pieces)))
+
+    def leader(index: int) -> int:
+        while leaders[index] != index:
+            leaders[index] = leaders[leaders[index]]
+            index = leaders[index]
+        return index
+
+    # Pieces were cut along straight lines, so only those that end and begin on one line can touch.
+    for axis in 0, 1:
+        ending = defaultdict(list)
+        for index, piece in enumerate(pieces):
+            for cell in _cells(piece, axis):
+                ending[piece.label, piece.box[2 + axis], cell].append(index)
+        for index, piece in enumerate(pieces):
+            for cell in _cells(piece, axis):
+                for other in ending.get((piece.label, piece.box[axis], cell), ()):
+                    if _touch(pieces[other], piece, axis):
+                        leaders[leader(other)] = leader(index)
+    groups = defaultdict(list)
+    for index, piece in enumerate(pieces):
+        groups[leader(index)].append(piece)
+    return list(groups.values())
+
+
+def as_one(pieces: Pieces) -> Region:
+    """Return a defect's pieces as one region, with their mean confidence."""
+    if len(pieces) == 1:
+        return pieces[0]
+    return replace(merge(pieces, pieces[0].label), confidence=mean_confidence(pieces))
+
+
+def mean_confidence(pieces: Pieces) -> float | None:
+    rated = [(piece.confidence, np.count_nonzero(piece.mask)) for piece in pieces if piece.confidence is not None]
+    return round(sum(value * area for value, area in rated) / sum(area for _, area in rated), 3) if rated else None
+
+
+def _spans(length_px: int) -> list[tuple[int, int]]:
+    count, cells = math.ceil(length_px / CORE_PX), math.ceil(length_px / _GRID_PX)
+    return list(pairwise(min(cells * index // count * _GRID_PX, length_px) for index in range(count + 1)))
+
+
+def _find_in(find: Finder, pixels: Pixels, core: Box) -> Iterator[Region]:
+    left, top = max(core[0] - MARGIN_PX, 0), max(core[1] - MARGIN_PX, 0)
+    right, bottom = min(core[2] + MARGIN_PX, pixels.shape[1]), min(core[3] + MARGIN_PX, pixels.shape[0])
+    valid = pixels.valid((left, top, right, bottom)) if isinstance(pixels, Mosaic) else None
+    if valid is not None and not valid[core[1] - top : core[3] - top, core[0] - left : core[2] - left].any():
+        return
+    rgb = pixels[top:bottom, left:right]
+    if valid is not None:
+        _hide_gaps(rgb, valid)
+    for region in find(rgb):
+        x0, y0, x1, y1 = region.box
+        mask = region.mask if valid is None else region.mask & valid[y0:y1, x0:x1]
+        yield from _cut(replace(region, x=x0 + left, y=y0 + top, mask=mask), core)
+
+
+def _cut(region: Region, core: Box) -> Iterator[Region]:
+    """Yield the connected parts of `region` inside `core`, in strips."""
+    left, top = max(region.x, core[0]), max(region.y, core[1])
+    right, bottom = min(region.box[2], core[2]), min(region.box[3], core[3])
+    for y in range(top, bottom if left < right else top, _STRIP_PX):
+        strip = region.mask[y - region.y : min(y + _STRIP_PX, bottom) - region.y, left - region.x : right - region.x]
+        for piece in regions_of(region.label, np.ascontiguousarray(strip), left, y):
+            yield replace(piece, confidence=region.confidence)
+
+
+def _hide_gaps(rgb: Rgb, valid: Mask) -> None:
+    """Paint no-data with the colours beside it, or the network would take its edge for a crack."""
+    # Lone pixels, such as a crack's own black under a no-data value of 0, stay. Larger gaps grow a little,
+    # since compression darkens their rim.
+    gaps = cv2.dilate(cv2.erode((~valid).view(np.uint8), np.ones((9, 9), np.uint8)), np.ones((15, 15), np.uint8))
+    height, width = valid.shape
+    size = (math.ceil(width / 16), math.ceil(height / 16))
+    small = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA).astype(np.float32)
+    known = (cv2.resize(gaps * np.uint8(255), size, interpolation=cv2.INTER_AREA) == 0).astype(np.float32)
+    if not known.any():
+        return
+    filling = cv2.resize(_spread(small * known[..., None], known).astype(np.uint8), (width, height))
+    cv2.copyTo(filling, gaps, rgb)
+
+
+def _spread(weighted: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Return colours (h, w, 3) everywhere, taking those of unweighted places from ever coarser averages."""
+    colours = weighted / np.maximum(weight, 1e-12)[..., None]
+    if weight.all():
+        return colours
+    coarse = _spread(cv2.pyrDown(weighted), cv2.pyrDown(weight))
+    return np.where(weight[..., None] > 0, colours, cv2.resize(coarse, weight.shape[::-1]))
+
+
+def _cells(piece: Region, axis: int) -> range:
+    """Return the stretches of a cutting line that a piece may reach, so that only neighbours are compared."""
+    return range((piece.box[1 - axis] - 1) // _STRIP_PX, piece.box[3 - axis] // _STRIP_PX + 1)
+
+
+def _touch(before: Region, after: Region, axis: int) -> bool:
+    """Tell whether the last column (axis 0) or row (axis 1) of one piece meets the first of the next."""
+    last, first = (before.mask[:, -1], after.mask[:, 0]) if axis == 0 else (before.mask[-1], after.mask[0])
+    reach = np.convolve(last, (1, 1, 1)) > 0
+    places = np.flatnonzero(first) + after.box[1 - axis] - before.box[1 - axis] + 1
+    return bool(reach[places[(places >= 0) & (places < len(reach))]].any())
