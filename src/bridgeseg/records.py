@@ -53,6 +53,8 @@ class Scale:
     source: Literal["given", "table", "distance", "laser", "marker", "geotiff", "two points", "rig"]
     relative_error: float = 0.0
     homography: tuple[float, ...] | None = None  # Row-major 3x3 from pixels to mm, where the view is not square on.
+    distance_m: float | None = None  # From the lens to the surface, where the scale came from it.
+    marker: Line | None = None  # The corners of the printed marker that the scale came from.
 
     def __post_init__(self) -> None:
         if not 0 < self.mm_per_px < math.inf:
@@ -103,6 +105,8 @@ class Defect:
     along_m: float | None = None  # On a cable: the centre's place, and the frame that shows it best.
     clock: float | None = None
     best_frame: str | None = None
+    max_width_interval_px: tuple[float, float] | None = None  # 90% interval of the largest width, which is graded.
+    max_width_interval_mm: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """Between masks, regions and outlines. A pixel belongs to a shape when its centre does."""
 
 from bridgeseg.geometry.outlines import trace
+from bridgeseg.geometry.perspective import transformed
 from bridgeseg.geometry.raster import circle, fill, stroke
 from bridgeseg.geometry.regions import merge, paint, paint_onto, regions_of
 
-__all__ = ["circle", "fill", "merge", "paint", "paint_onto", "regions_of", "stroke", "trace"]
+__all__ = ["circle", "fill", "merge", "paint", "paint_onto", "regions_of", "stroke", "trace", "transformed"]

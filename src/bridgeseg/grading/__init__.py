@@ -1,0 +1,20 @@
+"""Suggested condition states, from rules that users can read and edit."""
+
+from bridgeseg.grading.elements import ElementState, Quantity, element_of, element_states
+from bridgeseg.grading.grades import grade, grade_all, severity, state_text, worst_first
+from bridgeseg.grading.rules import Rules, load_rules, stored_rules
+
+__all__ = [
+    "ElementState",
+    "Quantity",
+    "Rules",
+    "element_of",
+    "element_states",
+    "grade",
+    "grade_all",
+    "load_rules",
+    "severity",
+    "state_text",
+    "stored_rules",
+    "worst_first",
+]

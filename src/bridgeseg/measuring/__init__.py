@@ -1,0 +1,6 @@
+"""Sizes of defects: the mask says where a crack is, and the photo says how wide."""
+
+from bridgeseg.measuring.defects import is_line, measure, measure_regions
+from bridgeseg.measuring.millimetres import with_scale
+
+__all__ = ["is_line", "measure", "measure_regions", "with_scale"]

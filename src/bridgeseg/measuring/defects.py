@@ -1,0 +1,145 @@
+"""From a photo and its regions to one record per defect."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bridgeseg.errors import InputError
+from bridgeseg.geometry import fill, regions_of, trace
+from bridgeseg.measuring.centrelines import Branch, Stations, centrelines
+from bridgeseg.measuring.millimetres import with_scale
+from bridgeseg.measuring.shapes import array_of, diameter, direction_deg, ring_area, simplified
+from bridgeseg.measuring.spacing import spacings
+from bridgeseg.measuring.thinning import Floats
+from bridgeseg.measuring.widths import read_widths, width_interval
+from bridgeseg.media.pixels import Pixels
+from bridgeseg.records import Defect, Polygon, Region, Rgb, Scale, top_first
+
+STEADY_STATIONS = 7  # The largest width must hold for most of this many stations: an air hole or a chip does not.
+PROFILE_POINTS = 100
+
+
+def is_line(label: str) -> bool:
+    """Say whether a class has a width: any whose name holds "crack" or "scratch"."""
+    return "crack" in label.lower() or "scratch" in label.lower()
+
+
+def measure(
+    rgb: Rgb, masks: Mapping[str, ArrayLike], scale: Scale | None = None, *, mm_per_px: float | None = None
+) -> list[Defect]:
+    """Measure each connected patch of each class's (H, W) mask on an RGB `uint8` (H, W, 3) photo.
+
+    Sizes in mm need a `scale` or `mm_per_px`. Raises InputError if the arrays do not fit together.
+    """
+    rgb = np.asarray(rgb)
+    if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3:
+        raise InputError(f"The photo must be RGB uint8 of shape (H, W, 3), got {rgb.dtype} of shape {rgb.shape}.")
+    if not isinstance(masks, Mapping):
+        raise InputError('Masks must be given by class, such as {"crack": mask}.')
+    regions = []
+    for label in top_first(list(masks)):
+        mask = np.asarray(masks[label])
+        if mask.shape != rgb.shape[:2]:
+            raise InputError(f"The {label} mask has shape {mask.shape}, but the photo has {rgb.shape[:2]}.")
+        if mask.dtype != bool:  # 0 and 1, 0 and 255 with soft edges, or probabilities.
+            mask = mask > (0.5 if mask.dtype.kind == "f" and mask.max(initial=0) <= 1 else mask.max(initial=0) / 2)
+        regions += regions_of(label, mask)
+    return measure_regions(rgb, regions, scale if mm_per_px is None else Scale(mm_per_px, "given"))
+
+
+def measure_regions(pixels: Pixels, regions: Sequence[Region], scale: Scale | None = None) -> list[Defect]:
+    """Return one defect for each region, in order, numbered from 1. Only windows of `pixels` are read."""
+    defects = [_outlined(number, region) for number, region in enumerate(regions, 1)]
+    for label in {region.label for region in regions if is_line(region.label) or region.label == "exposed_rebar"}:
+        chosen = [index for index, defect in enumerate(defects) if defect.label == label and defect.area_px]
+        if chosen:
+            solid = [_without_pinholes(regions[index], defects[index]) for index in chosen]
+            for index, sizes in zip(chosen, _line_sizes(pixels, solid, label), strict=True):
+                defects[index] = replace(defects[index], **sizes)
+    return [with_scale(defect, scale) for defect in defects] if scale else defects
+
+
+def _outlined(number: int, region: Region) -> Defect:
+    outline = trace(region)
+    across = diameter(np.concatenate([array_of(polygon[0]) for polygon in outline])) if outline else 0.0
+    area = float(np.count_nonzero(region.mask))
+    return Defect(number, region.label, region.box, outline, area, region.confidence, diameter_px=round(across, 2))
+
+
+def _without_pinholes(region: Region, defect: Defect) -> Region:
+    """Close holes no larger than the line is thick, since a centreline would pass on both sides of each."""
+    if all(len(polygon) == 1 for polygon in defect.outline):
+        return region
+    edge = sum(np.abs(np.diff(array_of(polygon[0]), axis=0)).sum() for polygon in defect.outline)
+    limit = max(3 * defect.area_px / edge, 3) ** 2
+    kept: list[Polygon] = [
+        (outer, *(hole for hole in holes if len(holes) < 1000 and ring_area(array_of(hole)) > limit))
+        for outer, *holes in defect.outline
+    ]
+    return region if tuple(kept) == defect.outline else fill(kept, region.box[:1:-1], region.label)
+
+
+def _line_sizes(pixels: Pixels, regions: Sequence[Region], label: str) -> list[dict[str, Any]]:
+    """Return the fields of `Defect` that come from the centreline, for regions of one class."""
+    branches, stations = centrelines(regions)
+    gaps, widths = [None] * len(branches), np.full(len(stations.along), np.nan)
+    if is_line(label):
+        gaps = spacings(branches, stations)  # type: ignore[assignment]
+        widths = read_widths(pixels, stations, may_be_pale="scratch" in label.lower())
+    owned: list[list[int]] = [[] for _ in regions]
+    for number in sorted(range(len(branches)), key=lambda number: -branches[number].length):
+        owned[branches[number].region].append(number)
+    sizes = []
+    for numbers in owned:
+        own, gap = [branches[number] for number in numbers], gaps[numbers[0]]
+        sizes.append(
+            {
+                "centreline": tuple(simplified(branch.points) for branch in own),
+                "length_px": round(max(sum(branch.length for branch in own), 1.0), 2),
+                "direction_deg": direction_deg(own[0].points),
+                "spacing_px": gap and round(gap, 1),
+                **_width_sizes(own, stations, widths),
+            }
+        )
+    return sizes
+
+
+def _width_sizes(branches: list[Branch], stations: Stations, widths: Floats) -> dict[str, Any]:
+    """Summarise the widths along one defect's branches, the longest first."""
+    rows = [np.flatnonzero(widths[branch.stations] > 0) + branch.stations.start for branch in branches]
+    clear = [part[stations.clear[part]] for part in rows]
+    parts = [
+        (branch, part) for branch, part in zip(branches, clear if len(clear[0]) else rows, strict=True) if len(part)
+    ]
+    if not parts:
+        return {}
+    every = np.concatenate([part for _, part in parts])
+    lengths = np.concatenate([np.full(len(part), branch.length / len(part) + 1e-9) for branch, part in parts])
+    order = np.argsort(widths[every])
+    passed = np.cumsum(lengths[order])
+    median = float(np.interp(passed[-1] / 2, passed - lengths[order] / 2, widths[every[order]]))
+
+    long_enough = [parts[0][1], *(part for _, part in parts[1:] if len(part) >= STEADY_STATIONS)]
+    steady = [_running_median(widths[part]) for part in long_enough]
+    joined = np.concatenate(steady)
+    peak = np.flatnonzero(joined == joined.max())
+    widest = np.concatenate(long_enough)[peak[len(peak) // 2]]
+    largest = max(float(joined.max()), median)
+    profile = np.column_stack([stations.along[long_enough[0]], steady[0]])[:: -(-len(steady[0]) // PROFILE_POINTS)]
+    return {
+        "width_px": round(median, 3),
+        "max_width_px": round(largest, 3),
+        "max_width_at": tuple(stations.points[widest].round(1).tolist()),
+        "width_interval_px": tuple(round(end, 3) for end in width_interval(median)),
+        "max_width_interval_px": tuple(round(end, 3) for end in width_interval(largest)),
+        "width_profile_px": tuple(map(tuple, profile.round(2).tolist())),
+    }
+
+
+def _running_median(values: Floats) -> Floats:
+    size = min(STEADY_STATIONS, len(values))
+    starts = np.clip(np.arange(len(values)) - size // 2, 0, len(values) - size)
+    return np.sort(values[starts[:, None] + np.arange(size)])[:, (size - 1) // 2]

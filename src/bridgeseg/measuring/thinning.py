@@ -1,0 +1,119 @@
+"""Thinning many regions at once, at a cost that follows their area and not their boxes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bridgeseg.records import Region
+
+Floats = NDArray[np.floating]
+Ints = NDArray[np.integer]
+
+NEIGHBOURS = ((0, -1), (1, -1), (1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1))  # (x, y), clockwise from north.
+PEELED, INNER, EXPOSED = 1, 2, 3  # States of a region's pixel; the second bit says that it is still standing.
+
+
+@dataclass(frozen=True)
+class Skeleton:
+    """Lines one pixel wide through the middle of regions."""
+
+    points: Floats  # (N, 2) pixel centres in the photo.
+    region: Ints  # (N,)
+    radius: Floats  # (N,) roughly the distance to the region's edge.
+    links: Ints  # (M, 2) pairs of touching points.
+
+
+class Sheet:
+    """The regions' boxes, each with an empty rim, end to end in one array of which only their pixels are touched."""
+
+    def __init__(self, regions: Sequence[Region]) -> None:
+        self.corner = np.array([(region.x - 1, region.y - 1) for region in regions])
+        self.size = np.array([region.mask.shape[::-1] for region in regions]) + 2
+        self.start = np.concatenate([[0], np.cumsum(self.size.prod(1))])
+        self.cells = np.zeros(self.start[-1], np.uint8)
+        places = []
+        for region, start in zip(regions, self.start.tolist(), strict=False):
+            width, flat = region.mask.shape[1], np.flatnonzero(region.mask)
+            places.append(flat + 2 * (flat // width) + start + width + 3)
+        self._places = np.concatenate(places)
+        self._strides = np.repeat(self.size[:, 0].astype(np.int32), [len(flat) for flat in places])
+        self.cells[self._places] = INNER
+
+    def holds(self, region: Ints, points: Floats) -> NDArray[np.bool_]:
+        """Say which of (N, K, 2) photo points lie in their row's region, given as (N,)."""
+        size, corner = self.size[region, None], self.corner[region, None]
+        x, y = (np.clip(points[..., i] - corner[..., i], 0, size[..., i] - 1).astype(np.int64) for i in (0, 1))
+        return self.cells[self.start[region, None] + y * size[..., 0] + x] > 0
+
+    def thin(self) -> Skeleton:
+        """Peel the regions by Guo and Hall's (1989) two alternating rules, looking only at exposed pixels."""
+        exposed = self._neighbourhoods(self._places, self._strides) != 255
+        places, strides = self._places[exposed], self._strides[exposed]
+        self.cells[places] = EXPOSED
+        since = np.zeros(len(places), np.int32)
+        turn = idle = 0
+        while idle < 2:
+            peel = _removable(turn % 2)[self._neighbourhoods(places, strides)]
+            turn, idle = turn + 1, 0 if peel.any() else idle + 1
+            new_places, new_strides = self._peel(places[peel], strides[peel])
+            keep = ~peel
+            places, strides = np.concatenate([places[keep], new_places]), np.concatenate([strides[keep], new_strides])
+            since = np.concatenate([since[keep], np.full(len(new_places), turn, np.int32)])
+        order = np.argsort(places)
+        places, strides = places[order], strides[order]
+        region = np.searchsorted(self.start, places, side="right") - 1
+        y, x = np.divmod(places - self.start[region], strides)
+        points = np.column_stack([x, y]) + self.corner[region] + 0.5
+        return Skeleton(points, region, since[order] / 2 + 1, self._links(places, strides))
+
+    def _neighbourhoods(self, places: Ints, strides: Ints) -> NDArray[np.uint8]:
+        """Return one bit for each neighbour that is still standing."""
+        rows = {-1: places - strides, 0: places, 1: places + strides}
+        codes = np.zeros(len(places), np.uint8)
+        for bit, (x, y) in enumerate(NEIGHBOURS):
+            codes += (self.cells.take(rows[y] + x) >= INNER) * np.uint8(1 << bit)
+        return codes
+
+    def _peel(self, places: Ints, strides: Ints) -> tuple[Ints, Ints]:
+        """Remove these pixels and return those that this exposes."""
+        self.cells[places] = PEELED
+        new_places, new_strides = [], []
+        for x, y in NEIGHBOURS[::2]:  # Neither rule removes a pixel that is open at a corner only.
+            beside = places + (y * strides if y else x)
+            inner = np.flatnonzero(self.cells.take(beside) == INNER)
+            new_places.append(beside[inner])
+            new_strides.append(strides[inner])
+            self.cells[new_places[-1]] = EXPOSED
+        return np.concatenate(new_places), np.concatenate(new_strides)
+
+    def _links(self, places: Ints, strides: Ints) -> Ints:
+        """Link touching pixels, but not across a corner where a path leads round it."""
+        codes = self._neighbourhoods(places, strides)
+        east, south_east, south, south_west, west = (codes & (1 << bit) > 0 for bit in range(2, 7))
+        links = []
+        for linked, step in (
+            (east, 1),
+            (south, strides),
+            (south_east & ~south & ~east, strides + 1),
+            (south_west & ~south & ~west, strides - 1),
+        ):
+            ends = (places + step)[linked]
+            found = np.minimum(np.searchsorted(places, ends), len(places) - 1)
+            links.append(np.column_stack([np.flatnonzero(linked), found])[places[found] == ends])
+        return np.concatenate(links)
+
+
+@cache
+def _removable(rule: int) -> NDArray[np.bool_]:
+    """Return, for each of the 256 neighbourhoods, whether the pixel can go without breaking or shortening a line."""
+    bits = np.unpackbits(np.arange(256, dtype=np.uint8)[None], axis=0, bitorder="little").astype(bool)
+    sides, corners = bits[::2], bits[1::2]
+    next_sides = np.roll(sides, -1, 0)
+    crossings = (~sides & (corners | next_sides)).sum(0)
+    touching = np.minimum((sides | corners).sum(0), (corners | next_sides).sum(0))
+    turned = np.roll(bits, 4 * rule, 0)
+    sheltered = (turned[4] | turned[5] | ~turned[7]) & turned[6]
+    return (crossings == 1) & (touching >= 2) & (touching <= 3) & ~sheltered
