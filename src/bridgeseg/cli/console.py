@@ -5,9 +5,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 
+def one_line(text: str) -> str:
+    """Blank the control characters, so that a file's name cannot break the line or steer the terminal."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
 def complain(message: str) -> None:
-    """Print one line; control characters in a file's name cannot break it or steer the terminal."""
-    print("".join(letter if letter.isprintable() else " " for letter in message), file=sys.stderr)
+    print(one_line(message), file=sys.stderr)
 
 
 @contextmanager

@@ -12,6 +12,9 @@ import timm
 from torch import Tensor, nn
 from torch.nn import functional
 
+from bridgeseg.nets.layers import conv_norm, crop_to, pad_to
+from bridgeseg.nets.weights import downloading
+
 STRIDE = 32
 
 
@@ -20,18 +23,14 @@ class CompactOptions(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     widths: tuple[int, int, int, int] = (32, 48, 64, 64)  # The decoder's channels at strides 4, 8, 16 and 32.
 
 
-def conv_norm(inputs: int, outputs: int, size: int, stride: int = 1) -> nn.Sequential:
-    return nn.Sequential(nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False), nn.BatchNorm2d(outputs))
-
-
 class Merge(nn.Module):
     """Add the enlarged deeper map to the encoder's map of this stride, then mix them."""
 
     def __init__(self, skip: int, deep: int, width: int) -> None:
         super().__init__()
-        self.skip = conv_norm(skip, width, 1)
-        self.deep = conv_norm(deep, width, 1)
-        self.mix = conv_norm(width, width, 3)
+        self.skip = conv_norm(skip, width, 1, nn.Identity)
+        self.deep = conv_norm(deep, width, 1, nn.Identity)
+        self.mix = conv_norm(width, width, 3, nn.Identity)
 
     def forward(self, skip: Tensor, deep: Tensor) -> Tensor:
         merged = (self.skip(skip) + functional.interpolate(self.deep(deep), scale_factor=2.0)).relu()
@@ -43,16 +42,15 @@ class Compact(nn.Module):
 
     def __init__(self, classes: int, options: CompactOptions, pretrained: bool) -> None:
         super().__init__()
-        self.encoder = timm.create_model(
-            options.encoder, pretrained=pretrained, features_only=True, out_indices=(1, 2, 3, 4)
-        )
+        with downloading(f"timm/{options.encoder}", needed=pretrained):
+            self.encoder = timm.create_model(options.encoder, pretrained, features_only=True, out_indices=(1, 2, 3, 4))
         channels = self.encoder.feature_info.channels()
         if options.encoder.startswith("mobilenetv4"):
             # The last layer only widens the map to 960 channels for a classifier.
             channels[-1] = self.encoder.blocks[-1][0].conv.in_channels
             self.encoder.blocks[-1] = nn.Identity()
         widths = options.widths
-        self.top = nn.Sequential(conv_norm(channels[3], widths[3], 3), nn.ReLU())
+        self.top = conv_norm(channels[3], widths[3], 3)
         self.merges = nn.ModuleList(Merge(channels[at], widths[at + 1], widths[at]) for at in (2, 1, 0))
         self.head = nn.Conv2d(widths[0], classes * 16, 1)
         assert self.head.bias is not None
@@ -63,10 +61,8 @@ class Compact(nn.Module):
         return self.encoder.parameters()
 
     def forward(self, image: Tensor) -> Tensor:
-        height, width = image.shape[2:]
-        padding = (0, (STRIDE - width % STRIDE) % STRIDE, 0, (STRIDE - height % STRIDE) % STRIDE)
-        *skips, deepest = self.encoder(functional.pad(image, padding, mode="replicate"))
+        *skips, deepest = self.encoder(pad_to(image, STRIDE))
         merged = self.top(deepest)
         for merge, skip in zip(self.merges, reversed(skips), strict=True):
             merged = merge(skip, merged)
-        return functional.pixel_shuffle(self.head(merged), 4)[:, :, :height, :width]
+        return crop_to(functional.pixel_shuffle(self.head(merged), 4), image)

@@ -13,7 +13,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import Dinov2Config, Dinov2Model
 
-from bridgeseg.nets.compact import conv_norm
+from bridgeseg.nets.layers import conv_norm, crop_to, pad_to
+from bridgeseg.nets.weights import downloading
 
 WEIGHTS = "facebook/dinov2-small"
 PATCH_PX, WIDTH, BLOCKS = 14, 384, 12
@@ -22,10 +23,6 @@ PATCH_PX, WIDTH, BLOCKS = 14, 384, 12
 class FewShotOptions(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     blocks: Annotated[int, msgspec.Meta(ge=4, le=BLOCKS)] = BLOCKS  # How many of DINOv2's blocks are kept.
     trained_blocks: Annotated[int, msgspec.Meta(ge=0, le=BLOCKS)] = 0  # How many of the last of those learn.
-
-
-def layer(inputs: int, outputs: int, size: int, stride: int = 1) -> nn.Sequential:
-    return nn.Sequential(*conv_norm(inputs, outputs, size, stride), nn.ReLU())
 
 
 def resize(small: Tensor, like: Tensor) -> Tensor:
@@ -38,7 +35,8 @@ class FewShot(nn.Module):
     def __init__(self, classes: int, options: FewShotOptions, pretrained: bool) -> None:
         super().__init__()
         if pretrained:
-            dino = Dinov2Model.from_pretrained(WEIGHTS)
+            with downloading(WEIGHTS):
+                dino = Dinov2Model.from_pretrained(WEIGHTS)
         else:
             dino = Dinov2Model(Dinov2Config(hidden_size=WIDTH, num_attention_heads=6, image_size=518))
         self.patches = dino.embeddings.patch_embeddings.projection.requires_grad_(False)
@@ -48,11 +46,14 @@ class FewShot(nn.Module):
         self.summary = nn.Buffer(dino.embeddings.cls_token.detach() + places[:, :1])
         self.places = nn.Buffer(places[:, 1:].transpose(1, 2).unflatten(2, (37, 37)).contiguous())
         self.taps = (options.blocks // 2, options.blocks * 3 // 4, options.blocks)
-        self.read = nn.Sequential(nn.Dropout2d(0.1), layer(3 * WIDTH, 128, 1), layer(128, 128, 3))
-        self.narrow = layer(128, 32, 1)
-        self.half_size, self.quarter_size = layer(3, 16, 3, 2), nn.Sequential(layer(16, 32, 3, 2), layer(32, 32, 3))
-        self.mix_quarter = nn.Sequential(layer(64, 32, 3), layer(32, 16, 1))
-        self.mix_half = layer(32, 16, 3)
+        self.read = nn.Sequential(nn.Dropout2d(0.1), conv_norm(3 * WIDTH, 128, 1), conv_norm(128, 128, 3))
+        self.narrow = conv_norm(128, 32, 1)
+        self.half_size, self.quarter_size = (
+            conv_norm(3, 16, 3, stride=2),
+            nn.Sequential(conv_norm(16, 32, 3, stride=2), conv_norm(32, 32, 3)),
+        )
+        self.mix_quarter = nn.Sequential(conv_norm(64, 32, 3), conv_norm(32, 16, 1))
+        self.mix_half = conv_norm(32, 16, 3)
         self.head = nn.ModuleList([nn.Conv2d(128, classes, 1), nn.Conv2d(16, classes, 1)])
 
     def encoder_parameters(self) -> Iterator[nn.Parameter]:
@@ -71,13 +72,11 @@ class FewShot(nn.Module):
         return torch.cat(tapped, 2).transpose(1, 2).reshape(grid.shape[0], 3 * WIDTH, grid.shape[2], grid.shape[3])
 
     def forward(self, image: Tensor) -> Tensor:
-        height, width = image.shape[2:]
-        padding = (0, (PATCH_PX - width % PATCH_PX) % PATCH_PX, 0, (PATCH_PX - height % PATCH_PX) % PATCH_PX)
-        image = functional.pad(image, padding, mode="replicate")
-        meaning = self.read(self.features(image))
-        half = self.half_size(image)
+        padded = pad_to(image, PATCH_PX)
+        meaning = self.read(self.features(padded))
+        half = self.half_size(padded)
         quarter = self.quarter_size(half)
         quarter = self.mix_quarter(torch.cat([quarter, resize(self.narrow(meaning), quarter)], 1))
         half = self.mix_half(torch.cat([half, resize(quarter, half)], 1))
         logits = resize(self.head[0](meaning), half) + self.head[1](half) - 2  # Defects are rare: start from there.
-        return resize(logits, image)[:, :, :height, :width]
+        return crop_to(resize(logits, padded), image)

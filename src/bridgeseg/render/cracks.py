@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from bridgeseg.records import Mask
-from bridgeseg.render.noise import Field, Path, blur, field, log_uniform, walk, wave
+from bridgeseg.render.noise import Field, Path, blur, clouds, field, log_uniform, walk, wave
 
 MIN_LABEL_PX = 2.2  # A thinner mask would fall apart into dots.
 
@@ -90,7 +90,7 @@ def weather(rng: Generator, picture: Field, mask: Mask, width_px: float) -> None
 def draw_cracks(rng: Generator, picture: Field, cracks: list[Crack], depth: float) -> Mask:
     """Darken `picture` in place by up to the share `depth`, unevenly, as real cracks do; return their mask."""
     shape, width_px = picture.shape, float(np.median(cracks[0].widths_px))
-    ragged = np.clip(1 + rng.uniform(0.05, 0.25) * field(rng, shape, 2 + width_px * 0.6), 0.5, 1.45)
+    ragged = np.clip(1 + rng.uniform(0.08, 0.3) * clouds(rng, shape, 3 + width_px, 0.7), 0.5, 1.45)
     covered, mask = coverage(cracks, shape, ragged)
     if rng.random() < 0.4:
         weather(rng, picture, mask, width_px)
@@ -100,7 +100,9 @@ def draw_cracks(rng: Generator, picture: Field, cracks: list[Crack], depth: floa
         shift = np.array([[1, 0, reach * np.cos(angle)], [0, 1, reach * np.sin(angle)]])
         lip = np.maximum(cv2.warpAffine(covered, shift, shape[1::-1]) - covered, 0)
         picture *= 1 + lip[..., None] * (depth * rng.uniform(0.1, 0.45))
-    filled = rng.uniform(0.05, 0.35) * (field(rng, shape, 2 + width_px) + field(rng, shape, rng.uniform(10, 40)))
+    # A hairline is beaded and fades in and out; a wide gap is dark throughout, with some debris.
+    patchy = rng.uniform(0.1, 0.45) / (1 + width_px / 12)
+    filled = patchy * (clouds(rng, shape, 3 + width_px, 0.8) + 0.8 * field(rng, shape, rng.uniform(10, 60)))
     darkness = covered * np.clip(depth * (1 + filled), 0.15 * depth, 0.97)
     tint = np.clip(1 + rng.normal(0, 0.07, 3), 0.8, 1.03).astype(np.float32)
     picture *= 1 - darkness[..., None] * tint

@@ -89,19 +89,22 @@ class Segmenter:
         self.classes = tuple(top_first(list(self.rules)))
 
     def planes(self, rgb: Rgb) -> dict[str, Plane]:
-        """Return every channel's probabilities, each at its own model's working scale."""
+        """Return every channel's probabilities, each at its own model's working scale.
+
+        The other methods take the result, for callers who want several of them from one pass of the networks.
+        """
         if not (isinstance(rgb, np.ndarray) and rgb.dtype == np.uint8 and rgb.shape[2:] == (3,) and rgb.size):
             raise UsageError("A photo must be an RGB uint8 array of shape (H, W, 3); `read_photo` gives one.")
         return {name: plane for model in self.models for name, plane in run_model(model, rgb, self.mapper).items()}
 
-    def predict(self, rgb: Rgb) -> dict[str, Plane]:
+    def predict(self, rgb: Rgb, planes: dict[str, Plane] | None = None) -> dict[str, Plane]:
         """Return each class's probability times 255, (H, W), before any rule."""
-        planes = self.planes(rgb)
+        planes = planes or self.planes(rgb)
         return {label: resized(planes[label], (rgb.shape[1], rgb.shape[0])) for label in self.classes}
 
-    def find(self, rgb: Rgb) -> list[Region]:
+    def find(self, rgb: Rgb, planes: dict[str, Plane] | None = None) -> list[Region]:
         """Return the defects in a photo as regions, the top class first."""
-        planes, regions = self.planes(rgb), list[Region]()
+        planes, regions = planes or self.planes(rgb), list[Region]()
         for label in self.classes:
             rule = self.rules[label]
             if planes[label].max() > round(rule.threshold * 255):
@@ -109,7 +112,7 @@ class Segmenter:
                 regions += judge(label, plane, rule, planes.get(rule.needs or ""))
         return regions
 
-    def segment(self, rgb: Rgb) -> dict[str, Mask]:
+    def segment(self, rgb: Rgb, planes: dict[str, Plane] | None = None) -> dict[str, Mask]:
         """Return one bool mask (H, W) for each class: exactly the regions of `find`. Classes may overlap."""
-        regions, shape = self.find(rgb), (rgb.shape[0], rgb.shape[1])
+        regions, shape = self.find(rgb, planes), (rgb.shape[0], rgb.shape[1])
         return {label: paint([each for each in regions if each.label == label], shape) for label in self.classes}

@@ -1,0 +1,141 @@
+"""Train the shipped area model: python recipes/area.py OPEN_DATA RUN [--fold K]
+
+Beside the four area classes it learns two context channels, `concrete` and `structure`, that veto defects elsewhere.
+"""
+
+import argparse
+import tomllib
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+import open_sets
+from crack_scenes import SIDE, piece
+from PIL import Image
+from tight_labels import disc
+
+from bridgeseg.datasets import Dataset, ReadOptions, Sample, folds, load_labels, load_sample, read_dataset
+from bridgeseg.datasets.names import Naming
+from bridgeseg.datasets.samples import Layer, Plane, Size
+from bridgeseg.records import IGNORE
+from bridgeseg.render.distractors import DISTRACTORS, drips
+from bridgeseg.render.surface import concrete, photograph
+from bridgeseg.training import make_config
+from bridgeseg.training.plan import Weighted
+from bridgeseg.training.run import train_on
+
+AREAS = ("exposed_rebar", "spalling", "corrosion", "efflorescence")
+CONTEXT = ("concrete", "structure")
+MEMBERS = ("bearing", "bracing", "deck", "floor_beam", "girder", "substructure")
+FOLDS = 3
+SETTINGS = {
+    "net": "few-shot",
+    "options": {"trained_blocks": 12},
+    "steps": 1600,
+    "batch": 20,
+    "crop_px": 378,
+    "average": 0.995,
+    "cache_mb": 8000,
+    "optimiser": {"rate": 1e-3, "encoder_factor": 0.02, "warmup": 0.08, "weight_decay": 0.05},
+    "loss": {"cross_entropy": 2.0},
+    "augment": {"zoom": (0.55, 1.7), "rotation_deg": 30, "lighting": 0.8, "hsv": (0.01, 0.3, 0), "on_defect": 0.5},
+}
+
+
+@dataclass(frozen=True)
+class Joined:
+    """Several sets' labels of one photo, and what we know of the whole photo besides."""
+
+    parts: tuple[Sample, ...]
+    absent: tuple[str, ...] = ()
+    all_concrete: bool = False
+
+    def planes(self, size: Size) -> dict[str, Plane]:
+        planes = {name: np.zeros(size[::-1], np.uint8) for name in self.absent}
+        for part in self.parts:
+            planes |= load_labels(part)
+        nothing = np.zeros(size[::-1], np.uint8)
+        if "spalling" in self.absent and "crack" in planes:
+            # A crack's banks are often chipped, and no crack set says where.
+            planes["spalling"] = cv2.dilate((planes["crack"] == 1).view(np.uint8), disc(21)) * np.uint8(IGNORE)
+        damaged = np.any([planes.get(name, nothing) == 1 for name in ("crack", "spalling", "efflorescence")], 0)
+        for name in CONTEXT:
+            planes[name] = np.where(damaged | self.all_concrete, np.uint8(1), planes.get(name, nothing + IGNORE))
+        return planes
+
+
+def joined(first: Dataset, *others: Dataset, absent: tuple[str, ...] = (), all_concrete: bool = False) -> Dataset:
+    """Give the first set's samples, in its splits, all the labels that the sets have for their photos."""
+    channels = AREAS + CONTEXT
+    naming = Naming(classes=channels, new_names=tuple(zip(channels, channels, strict=True)))
+    by_photo = [{sample.photo.resolve(): sample for sample in each.samples} for each in (*others, first)]
+    samples = []
+    for sample in first.samples:
+        parts = tuple(each[photo] for each in by_photo if (photo := sample.photo.resolve()) in each)
+        samples.append(replace(sample, layers=(Layer(Joined(parts, absent, all_concrete)),), naming=naming))
+    return replace(first, classes=channels, samples=tuple(samples))
+
+
+def concrete_damage(data: Path, fold: int | None) -> Dataset:
+    """With a fold, that third of the photos is the test split. Otherwise all of them train."""
+    dataset = read_dataset(data / "concrete-damage", ReadOptions(count_into={"exposed_rebar": "spalling"}))
+    if fold is not None:
+        return folds(dataset, FOLDS)[fold]
+    return replace(dataset, samples=tuple(replace(sample, split="train") for sample in dataset.samples))
+
+
+def marked_walls(backgrounds: list[Sample], out: Path, count: int) -> Dataset:
+    """Render graffiti, paint, joints and shadows on plain concrete: none of it is damage, all of it is concrete."""
+    out.mkdir(parents=True, exist_ok=True)
+    for seed in (seed for seed in range(count) if not (out / f"{seed}.jpg").exists()):
+        rng = np.random.default_rng(seed)
+        real = load_sample(backgrounds[rng.integers(len(backgrounds))])[0]
+        picture = piece(rng, real, [], rng.uniform(0.6, 1.6))[0] if seed % 2 else concrete(rng, SIDE, SIDE)
+        for draw, chance in DISTRACTORS.items():
+            if draw is not drips and rng.random() < 1.5 * chance:  # Drips are too like rust and lime.
+                draw(rng, picture)
+        Image.fromarray(photograph(rng, picture, 0.5, 1.5)).save(out / f"{seed}.jpg", quality=88)
+    dataset = read_dataset(out, ReadOptions(layout="sound", classes=AREAS))
+    return replace(dataset, samples=tuple(replace(sample, split="train") for sample in dataset.samples))
+
+
+def area_sets(data: Path, fold: int | None) -> dict[str, Dataset]:
+    drawn = ("exposed_rebar", "spalling", "efflorescence")
+    bridges = (
+        open_sets.model_labelled(data, "steel-bridges", drawn),
+        open_sets.read(data, "steel-bridges"),
+        open_sets.concrete_members(data),
+        open_sets.members(data, "structure", MEMBERS),
+    )
+    deck = open_sets.read(data, "deck-cracks")
+    return {
+        "bridges": joined(*bridges),
+        "damage": joined(concrete_damage(data, fold)),
+        "rebar": joined(open_sets.model_labelled(data, "rebar-boxes", AREAS)),
+        "sound": joined(open_sets.sound_surfaces(data, AREAS)),
+        "deck": joined(replace(deck, samples=deck.samples[::4]), absent=AREAS, all_concrete=True),
+        "fine": joined(open_sets.read(data, "fine-cracks"), absent=AREAS, all_concrete=True),
+        "wall": joined(open_sets.read(data, "wall-cracks"), absent=AREAS, all_concrete=True),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("run", type=Path)
+    parser.add_argument("--fold", type=int, choices=range(FOLDS), help="keep this third of concrete-damage out")
+    parser.add_argument("--walls", type=int, default=300, help="how many walls to render, in the run folder")
+    parser.add_argument("--set", type=tomllib.loads, action="append", default=[], help="a setting, as TOML")
+    arguments = parser.parse_args()
+    sets = area_sets(arguments.data, arguments.fold)
+    plain = sets["fine"].split("train") + sets["deck"].split("train")[::4]
+    walls = marked_walls(plain, arguments.run / ".rendered-walls", arguments.walls)
+    sets["walls"] = joined(walls, all_concrete=True)
+    weights = {"bridges": 44, "damage": 16, "rebar": 15, "sound": 8, "deck": 4, "fine": 3, "wall": 4, "walls": 6}
+    sources = [Weighted(sets[name], weight) for name, weight in weights.items()]
+    train_on(sources, arguments.run, make_config(SETTINGS, *arguments.set), say=print)
+
+
+if __name__ == "__main__":
+    main()

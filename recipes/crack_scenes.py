@@ -1,0 +1,110 @@
+"""Training scenes: exact cracks and their look-alikes, rendered onto real training photos and rendered concrete."""
+
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+from PIL import Image
+
+from bridgeseg.datasets import Sample, load_labels, load_sample
+from bridgeseg.records import IGNORE
+from bridgeseg.render.cracks import draw_cracks, random_cracks
+from bridgeseg.render.distractors import add_distractors
+from bridgeseg.render.noise import Field, blur, field, log_uniform
+from bridgeseg.render.surface import concrete, photograph
+
+SIDE = 448
+
+
+@dataclass(frozen=True)
+class Backgrounds:
+    """Real photos whose cracks are labelled."""
+
+    cracked: list[Sample]
+    plain: list[Sample]
+    bridges: list[Sample]  # Whole scenes; `concrete` says where in each a crack may be drawn.
+    concrete: dict[Path, Sample]
+
+
+def piece(rng: Generator, rgb: np.ndarray, planes: list[np.ndarray], zoom: float) -> list[np.ndarray]:
+    """Cut the same turned square from a photo and its label planes."""
+    centre = rng.uniform(0.25, 0.75, 2) * rgb.shape[1::-1]
+    matrix = cv2.getRotationMatrix2D(tuple(centre), rng.choice([0, 90, 180, rng.uniform(0, 360)]), zoom)
+    matrix[:, 2] += SIDE / 2 - centre
+
+    def warp(picture: np.ndarray, flags: int) -> np.ndarray:
+        return cv2.warpAffine(picture, matrix, (SIDE, SIDE), flags=flags, borderMode=cv2.BORDER_REFLECT)
+
+    return [warp(rgb, cv2.INTER_CUBIC).astype(np.float32), *(warp(plane, cv2.INTER_NEAREST) for plane in planes)]
+
+
+def bridge_piece(rng: Generator, photos: Backgrounds) -> list[np.ndarray]:
+    sample = photos.bridges[rng.integers(len(photos.bridges))]
+    rgb, labels = load_sample(sample)
+    surface = load_labels(photos.concrete[sample.photo.resolve()])["concrete"]
+    return piece(rng, rgb, [labels["crack"], surface], log_uniform(rng, 1, 3.5))
+
+
+def background(rng: Generator, photos: Backgrounds) -> list[np.ndarray]:
+    """Return a picture, its crack labels, and where a crack may be added."""
+    kind, everywhere = rng.choice(4, p=(0.25, 0.35, 0.2, 0.2)), np.ones((SIDE, SIDE), np.uint8)
+    if kind == 0:
+        return [concrete(rng, SIDE, SIDE), everywhere * 0, everywhere]
+    if kind == 3:
+        return bridge_piece(rng, photos)
+    choices = photos.cracked if kind == 1 else photos.plain
+    rgb, labels = load_sample(choices[rng.integers(len(choices))])
+    return [*piece(rng, rgb, [labels["crack"]], log_uniform(rng, 1, 2.2)), everywhere]
+
+
+def add_crack(rng: Generator, picture: Field, blur_px: float, noise: float) -> np.ndarray:
+    """Draw a crack from barely visible to obvious against this picture's own texture; return its mask."""
+    grey = blur(picture.mean(2), max(blur_px, 0.8))
+    texture = 1.5 * float(np.median(np.abs(grey - blur(grey, 5))[::4, ::4])) + 0.45 * noise + 0.5
+    width_px = log_uniform(rng, 0.6, 4.5) if rng.random() < 0.86 else log_uniform(rng, 4.5, 45)
+    needed = log_uniform(rng, 2.0, 12) * texture / max(float(grey.mean()), 30)
+    survives = min(1.0, width_px / (2.5 * np.hypot(max(blur_px, 0.8), 0.4)))  # What blur leaves of its contrast.
+    if needed / survives > 0.9:
+        width_px *= min(2.5, needed / survives / 0.9)
+    depth = np.clip(needed / survives, min(0.1 + 0.045 * width_px, 0.65), 0.92)
+    return draw_cracks(rng, picture, random_cracks(rng, picture.shape, width_px), float(depth))
+
+
+def scene(seed: int, photos: Backgrounds) -> tuple[np.ndarray, np.ndarray]:
+    rng = np.random.default_rng(seed)
+    picture, labels, surface = background(rng, photos)
+    blur_px, noise = log_uniform(rng, 0.35, 1.7), log_uniform(rng, 0.5, 6)
+    before = picture.copy()
+    add_distractors(rng, picture)
+    labels[(labels == 1) & (np.abs(picture - before).max(2) > 40)] = IGNORE
+    uncracked = picture.copy()
+    for _ in range(rng.choice(4, p=(0.25, 0.5, 0.18, 0.07))):
+        labels[add_crack(rng, picture, blur_px, noise) & (surface == 1)] = 1
+    picture = np.where(surface[..., None] == 1, picture, uncracked)
+    if rng.random() < 0.15:
+        # Part of another scene in front, so that a photo's general look says nothing about whether it has cracks.
+        front, its_labels, _ = bridge_piece(rng, photos)
+        hidden = field(rng, picture.shape, 500) > 0.4
+        picture[hidden], labels[hidden] = front[hidden], its_labels[hidden]
+    return photograph(rng, picture, blur_px, noise, rng.choice([0, rng.uniform(0.3, 1.5)])), labels
+
+
+def write_some(out: Path, seeds: range, photos: Backgrounds) -> None:
+    cv2.setNumThreads(0)
+    for seed in seeds:
+        rgb, labels = scene(seed, photos)
+        Image.fromarray(rgb).save(out / "images" / f"{seed}.jpg", quality=70 + seed % 27)
+        Image.fromarray(labels).save(out / "masks" / f"{seed}.png", compress_level=1)
+
+
+def write_scenes(out: Path, count: int, photos: Backgrounds, workers: int) -> None:
+    """Write a mask-folder dataset; `classes.txt` comes last and marks it as complete."""
+    for folder in "images", "masks":
+        (out / folder).mkdir(parents=True, exist_ok=True)
+    with ProcessPoolExecutor(workers) as pool:
+        for job in [pool.submit(write_some, out, range(first, count, workers), photos) for first in range(workers)]:
+            job.result()
+    (out / "classes.txt").write_text("background\ncrack\n")

@@ -1,0 +1,35 @@
+"""`bridgeseg train`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from bridgeseg.cli.console import complain, progress_bar
+
+
+def train(
+    out: Annotated[Path, Option(metavar="RUN", help="The run's folder. The same command resumes a broken run.")],
+    data: Annotated[list[Path] | None, Argument(help="Labelled datasets or reviewed inspection folders.")] = None,
+    net: Annotated[str | None, Option(help="compact (default), few-shot, trans-dcn, pid-mhenet or a baseline.")] = None,
+    minutes: Annotated[float | None, Option(help="Training time. Default: 10, or 2 for few-shot.")] = None,
+    epochs: Annotated[float | None, Option(help="In place of --minutes: crops per training photo.")] = None,
+    steps: Annotated[int | None, Option(help="In place of --minutes: optimiser steps.")] = None,
+    start: Annotated[str | None, Option(help="Go on from a run folder or a shipped model; or 'encoder'.")] = None,
+    pretrained: Annotated[bool | None, Option(help="Whether to start from pretrained weights (default).")] = None,
+    preset: Annotated[str | None, Option(help="A paper's recipe: trans-dcn or pid-mhenet.")] = None,
+    config: Annotated[Path | None, Option(metavar="FILE.toml", help="Any other settings.")] = None,
+    batch: Annotated[int | None, Option(help="Crops in a step, per process.")] = None,
+    seed: Annotated[int | None, Option(help="Fixes the split, the crops and the first weights.")] = None,
+) -> None:
+    """Train a model on your labels. Ends with RUN/model.onnx."""
+    from bridgeseg import training
+    from bridgeseg.training.config import read_settings
+
+    options: dict[str, Any] = {"net": net, "minutes": minutes, "epochs": epochs, "steps": steps, "start": start}
+    options |= {"pretrained": pretrained, "preset": preset, "batch": batch, "seed": seed}
+    given = {key: value for key, value in options.items() if value is not None}
+    settings = training.make_config(read_settings(config) if config else {}, given)
+    with progress_bar("Training") as progress:
+        training.train(data or [], out, settings, progress=progress, say=complain)
+    print(out / "model.onnx")

@@ -1,0 +1,77 @@
+"""Weights on disk: safetensors with JSON beside the tensors, never pickles."""
+
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from safetensors import SafetensorError, safe_open
+from torch import Tensor, nn
+
+from bridgeseg import nets
+from bridgeseg.errors import InputError, UsageError
+from bridgeseg.files import replacing
+from bridgeseg.segment.card import METADATA_KEY, ModelCard, decode_card, encode_card
+from bridgeseg.segment.model import SHIPPED_FOLDER
+
+WEIGHTS_FILE = "weights.safetensors"
+
+
+def write_tensors(path: Path, tensors: dict[str, Tensor], metadata: dict[str, str]) -> None:
+    # Copies, since safetensors refuses tensors that share memory or lie channels last.
+    plain = {name: tensor.cpu().clone(memory_format=torch.contiguous_format) for name, tensor in tensors.items()}
+    with replacing(path) as scratch:
+        safetensors.torch.save_file(plain, scratch, metadata)
+
+
+def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
+    try:
+        with safe_open(path, "pt") as file:
+            return {name: file.get_tensor(name) for name in file.keys()}, file.metadata() or {}  # noqa: SIM118
+    except SafetensorError as error:
+        raise InputError(f"{path}: not a whole safetensors file ({error}).") from None
+
+
+def save_weights(path: Path, state: dict[str, Tensor], card: ModelCard) -> None:
+    write_tensors(path, state, {METADATA_KEY: encode_card(card)})
+
+
+def read_weights(source: str | Path) -> tuple[dict[str, Tensor], ModelCard]:
+    """Read a run folder's weights, a weights file, or a shipped model's by name ("default" is the crack model)."""
+    shipped = {path.stem: path for path in SHIPPED_FOLDER.glob("*.safetensors")}
+    path = shipped.get("crack" if source == "default" else str(source), Path(source))
+    path = path / WEIGHTS_FILE if path.is_dir() else path
+    if not path.is_file() or path.suffix != ".safetensors":
+        raise UsageError(
+            f"{path}: no trained weights there. Give a finished run's folder or one of: {', '.join(shipped)}."
+        )
+    state, metadata = read_tensors(path)
+    return state, decode_card(metadata, path)
+
+
+def build_net(card: ModelCard, pretrained: bool) -> nn.Module:
+    return nets.build(card.net, len(card.channels) + card.exclusive, pretrained, card.options)
+
+
+def load_net(source: str | Path) -> tuple[nn.Module, ModelCard]:
+    """Return a trained network in eval mode, with its card."""
+    state, card = read_weights(source)
+    net = build_net(card, pretrained=False)
+    net.load_state_dict(state)
+    return net.eval(), card
+
+
+def continue_from(state: dict[str, Tensor], old: ModelCard, new: ModelCard) -> nn.Module:
+    """Return a network for `new` with the trained weights. Classes keep their outputs by name; new ones start afresh."""
+    net = build_net(new, pretrained=False)
+    fresh = net.state_dict()
+    # The tensors that grow with the number of classes are the classifier's, whatever the network calls them.
+    larger = nets.build(new.net, len(new.channels) + new.exclusive + 1, False, new.options).state_dict()
+    old_rows, new_rows = (("background",) * card.exclusive + card.channels for card in (old, new))
+    for name, tensor in fresh.items():
+        if tensor.shape == larger[name].shape:
+            tensor.copy_(state[name])
+            continue
+        for row, label in zip(tensor.chunk(len(new_rows)), new_rows, strict=True):
+            if label in old_rows:
+                row.copy_(state[name].chunk(len(old_rows))[old_rows.index(label)])
+    return net
