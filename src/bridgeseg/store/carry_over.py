@@ -8,40 +8,40 @@ from itertools import count
 import cv2
 import numpy as np
 
-from bridgeseg.geometry import fill, regions_of
+from bridgeseg.geometry import fill, paint_onto, regions_of
 from bridgeseg.measuring import measure_regions
-from bridgeseg.records import Box, Defect, Mask, Photo, Polygon, Region, Rgb
+from bridgeseg.media.pixels import Pixels
+from bridgeseg.records import Box, Mask, Photo, Region
 from bridgeseg.store.edits import Decision, Edits, checksum
 
 SMALLEST_LEFTOVER_PX = 32
 
 
-def carry_over(edits: Edits, photo: Photo, pixels: Callable[[], Rgb]) -> Edits:
+def carry_over(edits: Edits, photo: Photo, pixels: Callable[[], Pixels]) -> Edits:
     """Return `edits` with ids that refer to the findings in `photo`.
 
     A finding that overlaps a decision of its class gives way to it. Where it reaches clearly further, nobody has
     judged that part, so it is measured alone and stays unreviewed.
     """
+    shape = photo.height, photo.width
     judged = [one for one in edits.decisions if one.defect.status != "unreviewed" or one.defect.note]
+    claims = [
+        (place, fill(said.outline, shape, said.label))
+        for place, decision in enumerate(judged)
+        for said in filter(None, (decision.defect, decision.original))
+    ]
     ids: dict[int, int] = {}  # From a place in `judged` to the id of the finding that it stands in for.
-    superseded: list[int] = []
-    leftovers: list[Region] = []
-    claims = [(place, *claim) for place, one in enumerate(judged) for claim in _claims(one)]
+    superseded, leftovers = [], []
     for found in photo.defects:
-        near = [
-            (place, outline, slack)
-            for place, label, outline, box, slack in claims
-            if label == found.label and _meet(box, found.box)
-        ]
+        near = [(place, claim) for place, claim in claims if claim.label == found.label and _meet(claim.box, found.box)]
         if not near:
             continue
-        covering, rest = _subtract(found, near)
-        if covering:
+        region = replace(fill(found.outline, shape, found.label), confidence=found.confidence)
+        if over := [(place, claim) for place, claim in near if (_within(claim, region) & region.mask).any()]:
             superseded.append(found.id)
-            leftovers += rest
-            heir = next((place for place in covering if place not in ids), None)
-            if heir is not None:
-                ids[heir] = found.id
+            leftovers += _beyond(region, [claim for _, claim in over])
+            if heirs := [place for place, _ in over if place not in ids]:
+                ids[heirs[0]] = found.id
     fresh = count(max((found.id for found in photo.defects), default=0) + 1)
     decisions = [
         replace(one, defect=replace(one.defect, id=ids.get(place) or next(fresh))) for place, one in enumerate(judged)
@@ -51,38 +51,28 @@ def carry_over(edits: Edits, photo: Photo, pixels: Callable[[], Rgb]) -> Edits:
     return replace(edits, findings=checksum(photo.defects), decisions=tuple(decisions), superseded=tuple(superseded))
 
 
-def _claims(decision: Decision) -> list[tuple[str, tuple[Polygon, ...], Box, int]]:
-    """List what a decision settles, as (class, outline, box, how many pixels two models may differ by)."""
-    slack = max(4, round(0.15 * math.sqrt(decision.defect.area_px)))
-    claims = []
-    for shape in filter(None, (decision.defect, decision.original)):
-        points = np.concatenate([polygon[0] for polygon in shape.outline])
-        (left, top), (right, bottom) = np.floor(points.min(axis=0)), np.ceil(points.max(axis=0))
-        claims.append((shape.label, shape.outline, (int(left), int(top), int(right), int(bottom)), slack))
-    return claims
-
-
 def _meet(one: Box, other: Box) -> bool:
     return one[0] < other[2] and other[0] < one[2] and one[1] < other[3] and other[1] < one[3]
 
 
-def _subtract(found: Defect, near: list[tuple[int, tuple[Polygon, ...], int]]) -> tuple[list[int], list[Region]]:
-    """Return the decisions that overlap `found`, and the parts of it that lie beyond their slack."""
-    pad = max(slack for _, _, slack in near)
-    window = (found.box[0] - pad, found.box[1] - pad, found.box[2] + pad, found.box[3] + pad)
-    mask = fill(found.outline, window)
-    rest, covering = mask.copy(), []
-    for place, outline, slack in near:
-        claimed = fill(outline, window)
-        if (claimed & mask).any():
-            covering.append(place)
-            rest &= _distance_to(claimed) > slack
-    return covering, [
-        Region(found.label, part.x + window[0], part.y + window[1], part.mask, found.confidence)
-        for part in regions_of(found.label, rest)
-        if part.mask.sum() >= SMALLEST_LEFTOVER_PX
-    ]
+def _within(region: Region, frame: Region) -> Mask:
+    """Return `region` as a mask of the box of `frame`."""
+    mask = np.zeros_like(frame.mask)
+    paint_onto(mask, region, True, frame.x, frame.y)
+    return mask
 
 
-def _distance_to(mask: Mask) -> np.ndarray:
-    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 3)
+def _beyond(region: Region, claims: list[Region]) -> list[Region]:
+    """Return the parts of `region` that lie further from every claim than two outlines of one defect differ by."""
+    rest = region.mask.copy()
+    for claim in claims:
+        slack = max(4, round(0.15 * math.sqrt(claim.mask.sum())))
+        paint_onto(rest, grown(claim, slack), False, region.x, region.y)
+    parts = regions_of(region.label, rest, region.x, region.y)
+    return [replace(part, confidence=region.confidence) for part in parts if part.mask.sum() >= SMALLEST_LEFTOVER_PX]
+
+
+def grown(region: Region, by_px: int) -> Region:
+    """Return `region` with every pixel within `by_px` of it; it may reach beyond the photo."""
+    distance = cv2.distanceTransform((~np.pad(region.mask, by_px)).view(np.uint8), cv2.DIST_L2, 3)
+    return replace(region, x=region.x - by_px, y=region.y - by_px, mask=distance <= by_px)

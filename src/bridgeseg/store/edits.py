@@ -9,16 +9,20 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 from filelock import FileLock
 
 from bridgeseg.errors import InputError
-from bridgeseg.files import read_text, write_atomic
-from bridgeseg.records import Defect, Grade, Photo, Polygon, Rgb, Scale
+from bridgeseg.files import write_atomic
+from bridgeseg.records import Defect, Grade, Line, Photo, Polygon, Scale
+from bridgeseg.store.record import FORMAT, DamagedError, decode_versioned
+
+if TYPE_CHECKING:
+    from bridgeseg.media.pixels import Pixels
 
 EDITS = "edits"
-EDITS_VERSION = 1
 
 Grader = Callable[[Defect, Photo], Grade | None]
 
@@ -37,13 +41,14 @@ class Decision:
 
     defect: Defect
     original: Finding | None = None
+    line: Line = ()  # The points that were clicked, where it was drawn as a line.
 
 
 @dataclass(frozen=True)
 class Edits:
     """Everything that was done to one photo."""
 
-    version: int
+    format: int
     width: int
     height: int
     taken: str | None
@@ -51,15 +56,12 @@ class Edits:
     decisions: tuple[Decision, ...] = ()
     superseded: tuple[int, ...] = ()  # Further defects of the model's that the decisions cover.
     scale: Scale | None = None
+    complete: tuple[str, ...] = ()  # The classes of which, the reviewer says, nothing is missing here.
 
     def fits(self, photo: Photo) -> bool:
         """Tell whether these edits were made on this picture, and not on another that had its name."""
         same_time = self.taken == photo.taken or None in (self.taken, photo.taken)
         return (self.width, self.height) == (photo.width, photo.height) and same_time
-
-
-class _Header(msgspec.Struct):
-    version: int
 
 
 def edits_path(folder: Path, name: str) -> Path:
@@ -74,32 +76,30 @@ def edits_lock(folder: Path) -> FileLock:
 
 def checksum(defects: tuple[Defect, ...]) -> int:
     """Return a number that changes when the defects' ids, classes or places do, but not with their scale."""
-    return zlib.crc32(msgspec.json.encode([(one.id, one.label, one.box, float(one.area_px)) for one in defects]))
+    facts = [(one.id, one.label, *map(int, one.box), round(one.area_px)) for one in defects]
+    return zlib.crc32(msgspec.json.encode(facts))
 
 
 def no_edits(photo: Photo) -> Edits:
-    return Edits(EDITS_VERSION, photo.width, photo.height, photo.taken, checksum(photo.defects))
+    return Edits(FORMAT, photo.width, photo.height, photo.taken, checksum(photo.defects))
 
 
 def read_edits(folder: Path, name: str) -> Edits | None:
     """Return a photo's edits as they were saved, or None if nobody has touched it."""
     path = edits_path(folder, name)
-    if not path.exists():
-        return None
-    text = read_text(path)
     try:
-        if msgspec.json.decode(text, type=_Header).version > EDITS_VERSION:
-            raise InputError(f"{path}: written by a newer bridgeseg. Upgrade to open it.")
-        return msgspec.json.decode(text, type=Edits)
-    except msgspec.DecodeError as error:
-        raise InputError(f"{path}: damaged ({error}). Restore it from a copy, or delete it.") from None
+        return decode_versioned(path, path.read_bytes(), Edits)
+    except FileNotFoundError:
+        return None
+    except DamagedError:
+        raise InputError(f"{path}: damaged. Restore it from a copy, or delete it to review that photo anew.") from None
 
 
 def write_edits(folder: Path, name: str, edits: Edits) -> None:
     write_atomic(edits_path(folder, name), msgspec.json.encode(edits), durable=True)
 
 
-def current_edits(folder: Path, photo: Photo, pixels: Callable[[], Rgb]) -> Edits | None:
+def current_edits(folder: Path, photo: Photo, pixels: Callable[[], "Pixels"]) -> Edits | None:
     """Return the edits of `photo` (the model's output), carried over first if its findings have changed."""
     edits = read_edits(folder, photo.name)
     if edits is None or not edits.fits(photo) or edits.findings == checksum(photo.defects):
@@ -134,7 +134,7 @@ def lay_over(photo: Photo, edits: Edits, grade: Grader) -> Photo:
     return replace(reviewed, defects=tuple(defects[number] for number in sorted(defects)))
 
 
-def apply_edits(folder: Path, photo: Photo, grade: Grader, pixels: Callable[[], Rgb]) -> Photo:
+def apply_edits(folder: Path, photo: Photo, grade: Grader, pixels: Callable[[], "Pixels"]) -> Photo:
     """Return the model's `photo` with its edits, if it has any; rejected defects stay, marked as such.
 
     `pixels` is called only on the first reading after the findings changed, to measure what was not yet judged.
@@ -143,5 +143,5 @@ def apply_edits(folder: Path, photo: Photo, grade: Grader, pixels: Callable[[], 
     if edits is None:
         return photo
     if not edits.fits(photo):
-        return replace(photo, notes=(*photo.notes, "Its review was made on another photo of this name and is not used."))
+        return replace(photo, notes=(*photo.notes, "Its review was of another photo with this name, and is not used."))
     return lay_over(photo, edits, grade)

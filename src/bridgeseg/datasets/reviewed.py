@@ -1,0 +1,71 @@
+"""A reviewed inspection folder as a dataset: only what the reviewer judged is labelled."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from bridgeseg.datasets.listing import Entry, Listing
+from bridgeseg.datasets.samples import Plane, Size
+from bridgeseg.errors import InputError
+from bridgeseg.geometry import fill, paint_onto
+from bridgeseg.records import IGNORE, Region
+from bridgeseg.store import open_inspection
+
+# An outline says where a defect ends, too. Without this rim nothing would keep a model from drawing ever wider.
+RIM_PX = 8
+
+
+@dataclass(frozen=True)
+class Reviewed:
+    """One photo of an inspection folder."""
+
+    folder: Path
+    name: str
+
+    def planes(self, size: Size) -> dict[str, Plane]:
+        """Accepted and drawn defects are 1; what was rejected, or taken from a class or an outline, is 0."""
+        from bridgeseg.store.carry_over import grown
+        from bridgeseg.store.edits import read_edits
+
+        inspection = open_inspection(self.folder)
+        photo = inspection.photo(self.name, rejected=True)
+        edits = read_edits(self.folder, self.name)
+        if edits is None:
+            return {}
+        shape = size[::-1]
+        planes = {label: np.zeros(shape, np.uint8) for label in edits.complete}
+        defects = [(fill(one.outline, shape, one.label), one.status) for one in photo.defects]
+        originals = [one.original for one in edits.decisions if one.original and one.defect.status != "unreviewed"]
+        judged: list[Region] = [region for region, status in defects if status != "unreviewed"]
+        for region in judged + [fill(original.outline, shape, original.label) for original in originals]:
+            if region.label not in planes:
+                planes[region.label] = np.full(shape, IGNORE, np.uint8)
+            paint_onto(planes[region.label], grown(region, RIM_PX), 0)
+        for statuses, value in (("unreviewed",), IGNORE), (("accepted", "drawn"), 1):
+            for region, status in defects:
+                if status in statuses and region.label in planes:
+                    paint_onto(planes[region.label], region, value)
+        return planes
+
+
+def read_reviewed(listing: Listing) -> None:
+    """List the photos of an inspection folder in which anything was judged."""
+    from bridgeseg.store.edits import read_edits
+
+    inspection = open_inspection(listing.root)
+    for name in inspection.names():
+        with listing.noting_faults():
+            edits = read_edits(inspection.folder, name)
+            if edits is None or not edits.fits(photo := inspection.photo(name, shapes=False, edits=False)):
+                continue
+            judged = [one for one in edits.decisions if one.defect.status != "unreviewed"]
+            labels = [said.label for one in judged for said in (one.defect, one.original) if said]
+            if labels or edits.complete:
+                listing.classes += [label for label in dict.fromkeys(labels) if label not in listing.classes]
+                source, size = Reviewed(inspection.folder, name), (photo.width, photo.height)
+                listing.entries.append(
+                    Entry(inspection.source_path(photo), inspection.edits_path(name), source, size, name=name)
+                )
+    if not listing.entries and not listing.faults:
+        raise InputError(f"Nothing in {listing.root} has been reviewed yet. Run bridgeseg review on it first.")

@@ -1,0 +1,91 @@
+"""One short row for every defect, from which the page makes its lists."""
+
+import threading
+import time
+from typing import Any
+
+import msgspec
+
+from bridgeseg.errors import InputError
+from bridgeseg.grading import severity
+from bridgeseg.records import Defect, Photo
+from bridgeseg.store import Inspection
+from bridgeseg.store.edits import Edits, checksum, lay_over, read_edits
+
+
+class Summary(msgspec.Struct, frozen=True):
+    """One photo in the lists."""
+
+    name: str
+    stamp: int  # Microseconds; later than that of any earlier state of the photo.
+    findings: int
+    mm: bool  # Whether the rows' sizes are in mm or in pixels.
+    complete: bool
+    rows: msgspec.Raw
+
+
+def _row(defect: Defect, mm: bool) -> tuple[Any, ...]:
+    """The last value is larger, item by item, for a worse defect."""
+    grade = defect.grade
+    sizes = (defect.length_px, defect.max_width_px, defect.area_px)
+    if mm:
+        sizes = (defect.length_mm, defect.max_width_mm, defect.area_mm2 or 0)
+    states = (grade.low, grade.high) if grade else (None, None)
+    return defect.id, defect.label, defect.status, *states, defect.confidence, *sizes, severity(defect)
+
+
+class Index:
+    """Every photo's summary, read again whenever its files have changed."""
+
+    def __init__(self) -> None:
+        self._summaries: dict[str, tuple[tuple[int, int], Summary]] = {}
+        self._lock = threading.Lock()
+        self._revision = 0
+
+    def put(self, times: tuple[int, int], found: Photo, photo: Photo, edits: Edits | None) -> Summary:
+        """Note a photo as it was read at the `times` of its files; `found` is the model's output."""
+        mm = photo.scale is not None
+        rows = msgspec.Raw(msgspec.json.encode([_row(defect, mm) for defect in photo.defects]))
+        complete = bool(edits and edits.complete and edits.fits(photo))
+        with self._lock:
+            known_at, summary = self._summaries.get(photo.name, (None, None))
+            if summary is None or known_at != times or (summary.rows, summary.complete) != (rows, complete):
+                self._revision = max(self._revision + 1, time.time_ns() // 1000)
+                summary = Summary(photo.name, self._revision, checksum(found.defects), mm, complete, rows)
+                self._summaries[photo.name] = times, summary
+            return summary
+
+    def scan(self, inspection: Inspection) -> list[str]:
+        """Catch up with the folder, and return one line for each photo that cannot be read."""
+        names, problems = inspection.names(), []
+        for name in names:
+            try:
+                times = times_of(inspection, name)
+                if self._summaries.get(name, (None,))[0] != times:
+                    self.put(times, *_read_briefly(inspection, name))
+            except InputError as error:
+                problems.append(str(error))
+        with self._lock:
+            self._summaries = {name: self._summaries[name] for name in names if name in self._summaries}
+        return problems
+
+    def changes(self, since: int) -> dict[str, Any]:
+        with self._lock:
+            photos = [summary for _, summary in self._summaries.values() if summary.stamp > since]
+            return {"revision": self._revision, "photos": photos}
+
+
+def times_of(inspection: Inspection, name: str) -> tuple[int, int]:
+    """Return when a photo's record and its edits were written; 0 for a file that is not there."""
+    record, edits = inspection.record_path(name), inspection.edits_path(name)
+    return record.stat().st_mtime_ns if record.exists() else 0, edits.stat().st_mtime_ns if edits.exists() else 0
+
+
+def _read_briefly(inspection: Inspection, name: str) -> tuple[Photo, Photo, Edits | None]:
+    found = inspection.photo(name, shapes=False, edits=False)
+    edits = read_edits(inspection.folder, name)
+    if edits is None:
+        return found, found, None
+    if edits.fits(found) and edits.findings == checksum(found.defects):
+        return found, lay_over(found, edits, inspection.grade), edits
+    return found, inspection.photo(name, rejected=True), edits

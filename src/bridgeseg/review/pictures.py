@@ -1,0 +1,91 @@
+"""Photos as deep-zoom tiles, cut on demand. Nothing is written to disk."""
+
+import math
+import threading
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bridgeseg.errors import InputError
+from bridgeseg.media.mosaic import open_pixels
+from bridgeseg.media.pixels import Pixels, shrink, shrink_factor
+from bridgeseg.records import Rgb
+from bridgeseg.store.pictures import encode_jpeg
+
+TILE_PX = 512
+KEPT_MEGAPIXELS = 250  # Decoded photos in memory, at three bytes a pixel; the latest two stay whatever their size.
+_REDUCED_SIDE_PX = 4096  # Of a square with the reduced copy's area.
+
+
+class _OpenFile:
+    """A photo that stays open. GDAL ties a mosaic to the thread that opened it, so each has a thread of its own."""
+
+    def __init__(self, path: Path) -> None:
+        self._thread, stack = ThreadPoolExecutor(1), ExitStack()
+        self.pixels = self._thread.submit(stack.enter_context, open_pixels(path, math.inf)).result()
+        self.shape = self.pixels.shape
+        weakref.finalize(self, self._thread.submit, stack.close).atexit = False
+
+    def __getitem__(self, window: Any) -> Any:
+        return self._thread.submit(self.pixels.__getitem__, window).result()
+
+
+class Picture:
+    """One photo, read when first needed, with a reduced copy for its coarse tiles."""
+
+    def __init__(self, path: Path, width: int, height: int) -> None:
+        self._path, self.width, self.height = path, width, height
+        self._lock = threading.RLock()
+        self._pixels: Pixels | None = None
+        self._reduced: Rgb | None = None
+        self._factor = max(4, shrink_factor(math.sqrt(width * height), _REDUCED_SIDE_PX))
+
+    def pixels(self) -> Pixels:
+        with self._lock:
+            if self._pixels is None:
+                file = _OpenFile(self._path)
+                if file.shape[:2] != (self.height, self.width):
+                    raise InputError(f"{self._path} has changed since it was inspected. Run bridgeseg inspect again.")
+                self._pixels = file.pixels if isinstance(file.pixels, np.ndarray) else file
+            return self._pixels
+
+    def tile(self, halvings: int, column: int, row: int) -> bytes:
+        """Return one JPEG tile of the photo as it is when halved so many times."""
+        span = TILE_PX << halvings if 0 <= halvings <= 20 else 0
+        if not (span and 0 <= column * span < self.width and 0 <= row * span < self.height):
+            raise InputError("The photo has no such tile.")
+        pixels, base = self.pixels(), 1
+        if 1 << halvings >= self._factor:
+            pixels, base = self._reduced_copy(), self._factor
+        height, width = pixels.shape[:2]
+        left, top = min(column * span // base, width - 1), min(row * span // base, height - 1)
+        box = left, top, min(left + span // base, width), min(top + span // base, height)
+        return encode_jpeg(shrink(pixels, box, (1 << halvings) // base), quality=92)
+
+    def _reduced_copy(self) -> Rgb:
+        with self._lock:
+            if self._reduced is None:
+                self._reduced = shrink(self.pixels(), (0, 0, self.width, self.height), self._factor)
+            return self._reduced
+
+
+class Pictures:
+    """The photos that were looked at last."""
+
+    def __init__(self) -> None:
+        self._kept: dict[tuple[Path, int, int, int], Picture] = {}
+        self._lock = threading.Lock()
+
+    def get(self, path: Path, width: int, height: int) -> Picture:
+        if not path.is_file():
+            raise InputError(f"{path} is missing. If the photos have moved, run bridgeseg inspect on their new place.")
+        key = path, width, height, path.stat().st_mtime_ns
+        with self._lock:
+            picture = self._kept[key] = self._kept.pop(key, None) or Picture(path, width, height)
+            while len(self._kept) > 2 and sum(w * h for _, w, h, _ in self._kept) > KEPT_MEGAPIXELS * 1e6:
+                del self._kept[next(iter(self._kept))]
+        return picture

@@ -1,0 +1,44 @@
+"""Keeping each photo's overlay and close-ups in step with its review."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from bridgeseg.errors import InputError
+from bridgeseg.files import write_atomic
+from bridgeseg.store.folder import Inspection
+from bridgeseg.store.writer import redraw
+
+# Beside the close-ups, so that it goes when `inspect` draws them anew: the edits' time, and what is drawn.
+_DRAWN = ".drawn"
+
+
+def redraw_reviewed(inspection: Inspection, notify: Callable[[str], None]) -> None:
+    """Draw the pictures again wherever they do not show what the review says. Masks stay the model's own."""
+    if not (inspection.folder / "edits").is_dir():
+        return
+    for name in inspection.names():
+        try:
+            _redraw(inspection, name)
+        except (InputError, OSError) as error:
+            notify(f"The pictures of {name} are from before its review. {error}")
+
+
+def _redraw(inspection: Inspection, name: str) -> None:
+    from bridgeseg.store.edits import checksum
+
+    marker = inspection.pictures_path(name) / _DRAWN
+    edited = drawn_at = drawn = ""
+    with suppress(FileNotFoundError):
+        edited = str(inspection.edits_path(name).stat().st_mtime_ns)
+    with suppress(FileNotFoundError):
+        drawn_at, _, drawn = marker.read_text().partition(" ")
+    if edited == drawn_at:
+        return
+    photo = inspection.photo(name, rejected=True)
+    wanted = str(checksum(tuple(defect for defect in photo.defects if defect.status != "rejected")))
+    # Accepting a defect changes no picture, and is most of a review.
+    if wanted != drawn:
+        with inspection.pixels(photo) as pixels:
+            write_atomic(marker, "partly redrawn")
+            redraw(inspection, photo, pixels)
+    write_atomic(marker, f"{edited} {wanted}")
