@@ -13,7 +13,7 @@ from bridgeseg.media.photo import open_image
 
 SIDE_PX = 64
 TERMS = 16  # Cosine terms along each side.
-ALIKE = 0.9  # The correlation from which two photos are one.
+ALIKE = 0.8  # The correlation from which two photos are one.
 BLOCK = 256
 
 Floats = NDArray[np.float32]

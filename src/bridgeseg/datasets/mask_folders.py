@@ -89,7 +89,7 @@ def _keys(
         return [(name, files, key_of(files, None, [name], listing.warn)) for name, files in by_folder.items()]
     words = f"{listing.root.name} {folder.name}".lower()
     guess = next((name for name in CLASSES if name in words), "crack")
-    return [("", masks, key_of(masks, class_list, classes, listing.warn, guess))]
+    return [("", masks, key_of(masks, class_list, classes, listing.warn, guess=guess))]
 
 
 def _voc_splits(listing: Listing) -> dict[str, Split]:

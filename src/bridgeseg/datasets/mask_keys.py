@@ -34,28 +34,35 @@ def key_of(
     class_list: Path | None,
     classes: Sequence[str],
     warn: Callable[[str], None],
+    *,
+    like: MaskKey | None = None,
     guess: str = "crack",
 ) -> MaskKey:
-    """Work out the key from `classes` (the names of values from 1) or else the class list, and from the masks.
+    """Work out the key from the masks and from `classes` (the names of values from 1), the class list or `like`.
 
-    `guess` names the class of black and white masks that come without a name.
+    `guess` names the class of black and white masks that come without any of these.
     """
     lines = read_class_list(class_list) if class_list else []
     if classes and not any(line.colour for line in lines):
         lines = [ClassLine(name) for name in dict.fromkeys([BACKGROUND, *map(canonical, classes)])]
-    seen = _probe(masks, PROBED_MASKS if lines else len(masks))
-    if not lines:
+    seen = _probe(masks, PROBED_MASKS if lines or like else len(masks))
+    if lines:
+        key = MaskKey(_values(lines, seen, warn), tuple((line.colour, line.name) for line in lines if line.colour))
+    elif like:
+        key = MaskKey(like.values, like.colours)
+    else:
         return _unnamed(seen, warn, guess)
-    colours = tuple((line.colour, line.name) for line in lines if line.colour)
-    key = MaskKey(_values(lines, seen, warn), colours)
-    if colours and (seen.colours or len(key.classes) > 1 or not seen.black_and_white):
+    explained = seen.colours or {(value,) * 3 for value in seen.values} <= dict(key.colours).keys()
+    if not seen.black_and_white or (key.colours and explained):
         return key
-    if len(key.classes) > 1 and seen.black_and_white and not seen.colours:
-        raise InputError(
-            f"{seen.example}: the masks are black and white, but {len(key.classes)} classes are named. "
-            "Say which one they show with --classes NAME."
-        )
-    return MaskKey(key.values, binary=len(key.classes) == 1 and seen.black_and_white)
+    if len(key.classes) == 1:
+        return MaskKey(key.values, binary=True)
+    if seen.colours:
+        return key
+    raise InputError(
+        f"{seen.example}: the masks are black and white, but {len(key.classes)} classes are named. "
+        "Put a classes.txt with them that lists background and their one class."
+    )
 
 
 def _probe(masks: Sequence[Path], enough: int) -> _Seen:
@@ -70,16 +77,8 @@ def _probe(masks: Sequence[Path], enough: int) -> _Seen:
         if not (used := set(picture.used) - {0, (0, 0, 0)}):
             continue
         (seen.colours if picture.coloured else seen.values).update(used)
-        bright = any(max(picture.colour(value)) > 127 for value in used) and not picture.palette
-        seen.soft |= bright and (
-            picture.lossy
-            or (
-                len(used) > MANY_SHADES
-                and not picture.coloured
-                and len(used - {IGNORE}) > 0
-                and max(used - {IGNORE}) > 127
-            )
-        )
+        shaded = not picture.coloured and len(used) > MANY_SHADES and max(used - {IGNORE}) > 127
+        seen.soft |= shaded or (picture.lossy and any(max(picture.colour(value)) > 64 for value in used))
         seen.ignores |= IGNORE in used and len(used) > 1
         seen.example, telling = seen.example or path, telling + 1
         if telling >= enough or (telling >= PROBED_MASKS and (seen.soft or seen.values == {IGNORE})):

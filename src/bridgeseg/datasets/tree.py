@@ -21,7 +21,8 @@ OTHER_WORDS = {"segmentationobject", "segmentationclassvisualization", "segmenta
 OTHER_WORDS |= {"segmentationobjectpng", "visualization", "visualizations", "overlays", "previews"}
 SPLIT_WORDS: dict[str, Split] = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 SPLIT_WORDS |= {"val": "val", "valid": "val", "validation": "val", "testdev": "test"}
-MASK_ENDING = re.compile(r"[-_. ](mask|label|lab|gt|seg|pred)$", re.IGNORECASE)
+MASK_ENDINGS = ("mask", "label", "lab", "gt", "seg", "pred")
+MASK_ENDING = re.compile(rf"[-_. ]({'|'.join(MASK_ENDINGS)})$", re.IGNORECASE)
 LABEL_SUFFIXES = {".json", ".txt", ".yaml", ".yml"}
 
 
@@ -82,11 +83,11 @@ class FileIndex:
 
     def __init__(self, base: Path, files: Iterable[Path]) -> None:
         self.base, self.files = base, list(files)
-        self._by_name: dict[str, dict[tuple[str, ...], list[Path]]] = defaultdict(lambda: defaultdict(list))
+        self._by_name: dict[str, dict[tuple[str, ...], list[Path]]] = defaultdict(dict)
         for path in self.files:
             place = _place(below(path, base)[:-1])
             for name in path.stem, path.name:
-                self._by_name[name.casefold()][place].append(path)
+                self._by_name[name.casefold()].setdefault(place, []).append(path)
 
     def find(self, folders: tuple[str, ...], *names: str) -> Path | None:
         """Return the file with the first of `names` (with or without extension) in the most similar folder.

@@ -1,0 +1,82 @@
+"""Masks that were saved for photos: by another tool, or in an inspection folder."""
+
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+
+from bridgeseg.datasets.mask_files import MaskFile, MaskKey
+from bridgeseg.datasets.mask_keys import key_of
+from bridgeseg.datasets.names import find_class_list
+from bridgeseg.datasets.samples import Size, fit, same_proportions
+from bridgeseg.datasets.tree import MASK_ENDINGS, FileIndex, below, role_of
+from bridgeseg.errors import InputError, UsageError
+from bridgeseg.geometry import fill, paint
+from bridgeseg.media.find import find_photos
+from bridgeseg.records import Mask, top_first
+from bridgeseg.store import Inspection, is_inspection, open_inspection
+
+
+class SavedMasks:
+    """A folder of masks named like their photos: `a.png`, `a.jpg.png` or `a_mask.png` for `a.jpg`.
+
+    Values are named by `classes` (from 1), or else by a class list in or above the folder, or else as in `like`.
+    An inspection folder gives its model's own regions, which may overlap, without a reviewer's edits.
+    """
+
+    def __init__(self, folder: str | Path, classes: Sequence[str] = (), like: MaskKey | None = None) -> None:
+        self.folder, self.warnings = Path(folder).absolute(), list[str]()
+        self._inspection: Inspection | None = None
+        self._claims: dict[Path, str] = {}
+        if not self.folder.is_dir():
+            raise UsageError(f"{folder}: no such folder of masks.")
+        if is_inspection(self.folder):
+            self._inspection = open_inspection(self.folder)
+            self._index = FileIndex(self.folder, (self.folder / f"{name}.png" for name in self._inspection.names()))
+            self.classes = tuple(self._inspection.classes)
+            return
+        files = find_photos(self.folder)
+        files = [path for path in files if role_of(below(path, self.folder)[:-1]) == "labels"] or files
+        files = [path for path in files if path.suffix.lower() == ".png"] if _mostly_png(files) else files
+        if not files:
+            raise InputError(f"{folder}: no masks there.")
+        # The list above is only this folder's if the folder is the usual masks/ beside it.
+        above = [self.folder.parent] if role_of((self.folder.name,)) == "labels" else []
+        above += self.folder.parents[:2] if role_of((self.folder.parent.name,)) == "labels" else []
+        class_list = find_class_list([self.folder, *above])
+        self._key = key_of(files, class_list, classes, self.warnings.append, like=like)
+        self._index, self.classes = FileIndex(self.folder, files), tuple(top_first(self._key.classes))
+
+    def find(self, name: str) -> Path | None:
+        """Return the mask of the photo whose path below its folder is `name`, if there is one."""
+        photo = PurePosixPath(name)
+        stems = (f"{photo.stem}{mark}{ending}" for ending in MASK_ENDINGS for mark in "_-")
+        return self._index.find(photo.parts[:-1], f"{photo.name}.png", photo.stem, photo.name, *stems)
+
+    def read(self, name: str, size: Size) -> dict[str, Mask]:
+        """Return a bool (H, W) mask for each class, at the upright photo's `size` (width, height)."""
+        if (path := self.find(name)) is None:
+            raise InputError(f"{name}: no mask for it in {self.folder}.")
+        if (other := self._claims.setdefault(path, name)) != name:
+            raise InputError(f"{name}: {path} is the mask of {other}. Lay the masks out in folders like the photos.")
+        if self._inspection:
+            masks = _painted(self._inspection, path.relative_to(self.folder).as_posix().removesuffix(".png"))
+        else:
+            masks = {label: plane == 1 for label, plane in MaskFile(path, self._key).planes().items()}
+        for mask in masks.values():
+            if not same_proportions((mask.shape[1], mask.shape[0]), size):
+                raise InputError(
+                    f"{path}: the mask is {mask.shape[1]}x{mask.shape[0]} px, another shape than the upright photo "
+                    f"{name} with {size[0]}x{size[1]} px."
+                )
+        return {label: fit(mask.view("uint8"), size).view(bool) for label, mask in masks.items()}
+
+
+def _mostly_png(files: list[Path]) -> bool:
+    """PNG masks may lie beside the JPEG photos that they belong to."""
+    return 2 * sum(path.suffix.lower() == ".png" for path in files) >= len(files)
+
+
+def _painted(inspection: Inspection, name: str) -> dict[str, Mask]:
+    photo = inspection.photo(name, edits=False)
+    shape = photo.height, photo.width
+    regions = [fill(defect.outline, shape, defect.label) for defect in photo.defects]
+    return {label: paint((each for each in regions if each.label == label), shape) for label in inspection.classes}
