@@ -1,0 +1,76 @@
+"""defects.geojson (RFC 7946): a feature per defect, outlined on an orthomosaic and otherwise at the camera."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from bridgeseg.files import replacing
+from bridgeseg.records import Georeference, Photo
+from bridgeseg.report.columns import Row, defect_columns, reader
+from bridgeseg.report.job import Job
+from bridgeseg.report.shapes import Points
+
+Geometry = dict[str, Any] | None
+_DECIMALS = 10  # Of a degree: 0.01 mm. The customary six would merge a crack's two edges.
+
+
+def write(job: Job, path: Path) -> None:
+    """Write the collection. A defect with no known place keeps its row, with a null geometry."""
+    columns = defect_columns(cable=job.sheath is not None)
+    names, cells_of = [column.name(job.units) for column in columns], reader(columns, job.units)
+    count = unplaced = 0
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        failures = msgspec.json.encode(job.failures())
+        file.write(b'{"type":"FeatureCollection","not_inspected":%s,"features":[' % failures)
+        for photo in job.photos(shapes=False):
+            located_by, geometries = _located(job, photo)
+            for defect, geometry in zip(photo.defects, geometries, strict=True):
+                properties = dict(zip(names, cells_of(Row(photo, defect)), strict=True), located_by=located_by)
+                count, unplaced = count + 1, unplaced + (geometry is None)
+                # Without an id of its own, GDAL takes the "id" property, which starts again in every photo.
+                feature = {"type": "Feature", "id": count, "properties": properties, "geometry": geometry}
+                file.write((b",\n" if count > 1 else b"\n") + msgspec.json.encode(feature))
+        file.write(b"\n]}\n")
+    if unplaced:
+        job.notify(f"{unplaced:,} of {count:,} defects have no place on the map: no GPS position and no georeference.")
+
+
+def _located(job: Job, photo: Photo) -> tuple[str | None, list[Geometry]]:
+    if photo.georeference and photo.defects:
+        outlines = _outlines(job.inspection.photo(photo.name), photo.georeference)
+        if outlines:
+            return "outline", outlines
+    if photo.camera_lon_lat:
+        return "camera", [{"type": "Point", "coordinates": photo.camera_lon_lat}] * len(photo.defects)
+    return None, [None] * len(photo.defects)
+
+
+def _outlines(photo: Photo, georeference: Georeference) -> list[Geometry]:
+    """Return each defect's polygons in longitude and latitude; nothing for a local grid that is not tied to Earth."""
+    from rasterio.crs import CRS
+    from rasterio.warp import transform
+
+    crs = CRS.from_user_input(georeference.crs) if georeference.crs else None
+    if crs is None or not (crs.is_geographic or crs.is_projected):
+        return []
+    rings = [np.array([*ring, ring[0]]) for defect in photo.defects for polygon in defect.outline for ring in polygon]
+    matrix = np.reshape(georeference.transform, (2, 3))
+    east, north = (np.concatenate(rings) @ matrix[:, :2].T + matrix[:, 2]).T
+    lon_lat = np.column_stack(transform(crs, "EPSG:4326", east, north)).round(_DECIMALS)
+    placed = iter(np.split(lon_lat, np.cumsum([len(ring) for ring in rings])))
+    return [
+        {
+            "type": "MultiPolygon",
+            "coordinates": [[_wound(next(placed), n == 0) for n in range(len(polygon))] for polygon in defect.outline],
+        }
+        for defect in photo.defects
+    ]
+
+
+def _wound(ring: Points, outer: bool) -> list[list[float]]:
+    """Return a closed ring anticlockwise if it is an outer one, and clockwise if it is a hole."""
+    x, y = (ring - ring[0]).T
+    anticlockwise = x[:-1] @ y[1:] > y[:-1] @ x[1:]
+    return (ring if anticlockwise == outer else ring[::-1]).tolist()

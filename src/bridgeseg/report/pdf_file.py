@@ -1,0 +1,153 @@
+"""report.pdf: a summary to sign, then a sheet for each photo with defects, worst first."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+from reportlab.lib.colors import white
+from reportlab.lib.pagesizes import A4, LETTER
+
+from bridgeseg.files import replacing
+from bridgeseg.grading import severity, worst_first
+from bridgeseg.records import Photo
+from bridgeseg.report.columns import DEFECT, Column, Row, rule_parts, scale_text, size_columns, size_text
+from bridgeseg.report.job import Job
+from bridgeseg.report.pages import BAND, INK, MARGIN, SOFT, Pages, measure
+from bridgeseg.report.pdf_sheath import draw_sheath
+from bridgeseg.report.pictures import reduced
+from bridgeseg.report.quantities import quantity_columns, quantity_rows
+from bridgeseg.report.summary import CAUTION, Summary
+
+WORST_LISTED = 10
+THUMBNAILS_PER_SHEET = 20  # The lesser defects of a crowded photo are listed without a picture.
+_OVERLAY_PX = (1200, 1200)
+_OVERLAY_HEIGHT = 320.0
+_TAGS_PER_SHEET = 60
+
+
+def write(job: Job, path: Path) -> None:
+    """Write the report on A4, or on Letter where the units are imperial."""
+    summary, damaged, sound = Summary(job), {}, []
+    for reviewed in job.photos(shapes=False, rejected=True):
+        photo = summary.add(reviewed)
+        if photo.defects:
+            damaged[photo.name] = max(map(severity, photo.defects))
+        else:
+            sound.append([photo.name, photo.element or "", scale_text(photo, job.units), " ".join(photo.notes)])
+    with replacing(path) as scratch:
+        pages = Pages(scratch, job.title, LETTER if job.units["length"].symbol == "in" else A4)
+        _summary(pages, job, summary)
+        if job.sheath:
+            draw_sheath(pages, job, job.sheath)
+        elif sound:
+            pages.heading("Photos with no defect listed")
+            pages.table([(name, "text") for name in ("Photo", "Element", "Scale", "Notes")], sound)
+        for done, name in enumerate(sorted(damaged, key=damaged.__getitem__, reverse=True)):
+            job.progress(done, len(damaged))
+            _sheet(pages, job, job.inspection.photo(name))
+        pages.close()
+
+
+def _summary(pages: Pages, job: Job, summary: Summary) -> None:
+    pages.paragraph("Inspection report", 9, SOFT)
+    pages.paragraph(job.title, 20)
+    pages.y -= 50
+    pages.box(MARGIN, pages.y, pages.width, 42, BAND)
+    headline = summary.headline()
+    for place, (name, value) in enumerate(headline):
+        x = MARGIN + 10 + place * (pages.width - 20) / len(headline)
+        pages.put(name, x, pages.y + 27, 7.5, SOFT)
+        pages.put(value, x, pages.y + 10, min(13, 13 * 98 / measure(value, 13)))
+    pages.y -= 8
+    pages.facts(summary.facts())
+    _signatures(pages)
+    for table in summary.tables().values():
+        pages.heading(table.title, table.note)
+        pages.table(*_written(job, table.columns, table.rows))
+    if worst := job.worst(WORST_LISTED):
+        place_keys = ("along", "clock") if job.sheath else ("photo",)
+        sizes = Column("sizes", "Sizes", "text", lambda row: size_text(row, job.units))
+        columns = [*(DEFECT[key] for key in (*place_keys, "id", "class", "state")), sizes]
+        columns += [DEFECT["scale_source"], DEFECT["status"]]
+        pages.heading("The worst defects", "L is the length, W the median width, A the area, D the diameter.", room=200)
+        pages.table(*_written(job, columns, worst), lambda place: _thumbnail(job, worst[place]))
+
+
+def _signatures(pages: Pages) -> None:
+    pages.y -= 4
+    pages.paragraph(CAUTION, 7.5, SOFT)
+    pages.need(40)
+    pages.y -= 38
+    for place, name in enumerate(("Checked by", "Date", "Signature")):
+        x = MARGIN + place * (pages.width + 18) / 3
+        pages.box(x, pages.y + 10, (pages.width - 36) / 3, 0.5, SOFT)
+        pages.put(name, x, pages.y + 1, 7.5, SOFT)
+
+
+def _sheet(pages: Pages, job: Job, photo: Photo) -> None:
+    rows, scaled = [Row(photo, defect) for defect in worst_first(photo.defects)], photo.scale is not None
+    pages.turn()
+    pages.running_title = f"{job.title}: {photo.name}"
+    pages.heading(photo.name)
+    facts = {
+        "Element": photo.element,
+        "Scale": scale_text(photo, job.units),
+        "Taken": (photo.taken or "").replace("T", " "),
+        "Camera at": photo.camera_lon_lat and "latitude {1:.6f}, longitude {0:.6f}".format(*photo.camera_lon_lat),
+        "Notes": " ".join(photo.notes),
+    }
+    pages.facts([(name, text) for name, text in facts.items() if text])
+    _overlay(pages, job, photo, rows[:_TAGS_PER_SHEET])
+    pages.table(*_written(job, quantity_columns(scaled), quantity_rows(photo)))
+
+    notes: dict[str, int] = {}
+    keys = ("id", "class", "state", *(("along", "clock") if job.sheath else ()))
+    columns = [*(DEFECT[key] for key in keys), *size_columns(scaled), DEFECT["diameter"], DEFECT["status"]]
+    columns = [column for column in columns if any(column.get(row) is not None for row in rows)]
+    columns.append(Column("notes", "Notes", "text", lambda row: _remarks(row, notes)))
+    pages.table(
+        *_written(job, columns, rows),
+        lambda place: _thumbnail(job, rows[place]) if place < THUMBNAILS_PER_SHEET else None,
+    )
+    pages.facts([(f"[{number}]", text) for text, number in notes.items()], indent=24)
+
+
+def _remarks(row: Row, notes: dict[str, int]) -> str:
+    """Say why a defect has its state. What repeats or is long goes among the sheet's footnotes, by number."""
+    grade = row.defect.grade
+    citation, reason = rule_parts(grade) if grade else ("", "")
+    texts = (
+        [citation, grade.note, *(f"Above the reference width of {one}" for one in grade.references)] if grade else []
+    )
+    texts += [f"{DEFECT[key].title}: {value}" for key in ("note", "best_frame") if (value := DEFECT[key].get(row))]
+    numbers = "".join(f"[{notes.setdefault(text, len(notes) + 1)}]" for text in texts if text)
+    return f"{reason} {numbers}".strip()
+
+
+def _overlay(pages: Pages, job: Job, photo: Photo, tagged: list[Row]) -> None:
+    image = reduced(job.inspection.overlay_path(photo.name), _OVERLAY_PX)
+    if image is None:
+        pages.paragraph("The picture of this photo is missing from the inspection folder.", colour=SOFT)
+        return
+    zoom = min(pages.width / photo.width, _OVERLAY_HEIGHT / photo.height)
+    width, height = photo.width * zoom, photo.height * zoom
+    pages.need(height + 6)
+    left, top = MARGIN + (pages.width - width) / 2, pages.y - 6
+    pages.picture(image, left, top - height, width, height, fit=False)
+    for _, defect in reversed(tagged):  # The stored picture's own numbers are too small to read in print.
+        (x, y), label = defect.outline[0][0][0], str(defect.id)
+        tag_width = measure(label, 7) + 3
+        x, y = left + min(x * zoom, width - tag_width), top - max(y * zoom, 9)
+        pages.box(x, y, tag_width, 9, INK)
+        pages.put(label, x + 1.5, y + 2, 7, white)
+    pages.y = top - height - 8
+
+
+def _thumbnail(job: Job, row: Row) -> Image.Image | None:
+    return reduced(job.inspection.picture_path(row.photo.name, row.defect.id), (160, 120))
+
+
+def _written(job: Job, columns: Sequence[Column], rows: Sequence[Any]) -> tuple[list[tuple[str, str]], list[list[str]]]:
+    heads = [(column.heading(job.units), "number" if column.kind in job.units else column.kind) for column in columns]
+    return heads, [[column.text(row, job.units) for column in columns] for row in rows]
