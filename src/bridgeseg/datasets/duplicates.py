@@ -16,10 +16,10 @@ TERMS = 16  # Cosine terms along each side.
 ALIKE = 0.8  # The correlation from which two photos are one.
 BLOCK = 256
 
-Floats = NDArray[np.float32]
+Fingerprint = NDArray[np.float32]
 
 
-def fingerprint(photo: Path) -> Floats:
+def fingerprint(photo: Path) -> Fingerprint:
     """Return the photo's coarse pattern of light and dark as (TERMS, TERMS) of length 1, or 0 if it is blank."""
     with open_image(photo_source(photo)) as image:
         image.draft("L", (SIDE_PX, SIDE_PX))
@@ -32,7 +32,7 @@ def fingerprint(photo: Path) -> Floats:
     return terms / np.linalg.norm(terms) if small.std() > 0.05 else terms * 0
 
 
-def families(prints: Sequence[Floats]) -> list[int]:
+def families(prints: Sequence[Fingerprint]) -> list[int]:
     """Give each photo the index of the first photo that it is linked to by a chain of near duplicates."""
     stack = np.array(prints, np.float32).reshape(-1, TERMS, TERMS)
     flat, family = stack.reshape(-1, TERMS * TERMS), np.arange(len(stack))

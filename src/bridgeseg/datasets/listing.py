@@ -51,7 +51,9 @@ class Listing:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        return tuple(f"{text}: {some_of(names)}." if names else f"{text}." for text, names in self._warnings.items())
+        return tuple(
+            f"{text}: {some_of(names)}." if names else f"{text.rstrip('.')}." for text, names in self._warnings.items()
+        )
 
     @contextmanager
     def noting_faults(self) -> Iterator[None]:

@@ -97,7 +97,7 @@ def _values(lines: list[ClassLine], seen: _Seen, warn: Callable[[str], None]) ->
         if BACKGROUND not in names and starts_at_one:
             names.insert(0, BACKGROUND)
         elif BACKGROUND not in names and names[0] != UNJUDGED:
-            warn(f"The first class, {names[0]}, is taken as the background; if it is not, list background above it")
+            warn(f"The first class, {names[0]}, is taken as the background; if it is not, list background above it.")
             names[0] = BACKGROUND
         values = dict(enumerate(names))
     if max(values) > IGNORE:
@@ -108,9 +108,9 @@ def _values(lines: list[ClassLine], seen: _Seen, warn: Callable[[str], None]) ->
 def _unnamed(seen: _Seen, warn: Callable[[str], None], guess: str) -> MaskKey:
     values = sorted(seen.values - {IGNORE})
     if seen.black_and_white or (values in ([], [1]) and not seen.colours):
-        warn(f"No classes.txt names the masks' class, so it is called {guess}; --classes NAME changes that")
+        warn(f"No classes.txt names the masks' class, so it is called {guess}.")
         return MaskKey(((0, BACKGROUND), (1, guess)), binary=seen.black_and_white)
     if seen.colours:
         raise InputError(f"{seen.example}: colour masks need a labelmap.txt with lines such as crack:255,0,0::")
-    warn("No classes.txt names the masks' values, so they are called class_1 and so on; --classes names them")
+    warn("No classes.txt names the masks' values, so they are called class_1 and so on.")
     return MaskKey(((0, BACKGROUND), *((value, f"class_{value}") for value in values)))

@@ -25,6 +25,7 @@ class SavedMasks:
     def __init__(self, folder: str | Path, classes: Sequence[str] = (), like: MaskKey | None = None) -> None:
         self.folder, self.warnings = Path(folder).absolute(), list[str]()
         self._inspection: Inspection | None = None
+        self.has_class_list = True
         self._claims: dict[Path, str] = {}
         if not self.folder.is_dir():
             raise UsageError(f"{folder}: no such folder of masks.")
@@ -42,6 +43,7 @@ class SavedMasks:
         above = [self.folder.parent] if role_of((self.folder.name,)) == "labels" else []
         above += self.folder.parents[:2] if role_of((self.folder.parent.name,)) == "labels" else []
         class_list = find_class_list([self.folder, *above])
+        self.has_class_list = class_list is not None
         self._key = key_of(files, class_list, classes, self.warnings.append, like=like)
         self._index, self.classes = FileIndex(self.folder, files), tuple(top_first(self._key.classes))
 

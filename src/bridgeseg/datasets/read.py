@@ -15,6 +15,7 @@ from bridgeseg.datasets.mask_folders import add_mask_folder, find_masks, read_ma
 from bridgeseg.datasets.names import canonical, naming_of
 from bridgeseg.datasets.options import ReadOptions
 from bridgeseg.datasets.pairs import pair_up
+from bridgeseg.datasets.reviewed import read_reviewed
 from bridgeseg.datasets.samples import Dataset
 from bridgeseg.datasets.tree import (
     FileIndex,
@@ -29,6 +30,7 @@ from bridgeseg.datasets.tree import (
 from bridgeseg.datasets.yolo import find_texts, read_yolo
 from bridgeseg.errors import InputError, UsageError
 from bridgeseg.records import top_first
+from bridgeseg.store import is_inspection
 
 BRIDGE_CLASSES = ("crack", "exposed_rebar", "spalling", "corrosion", "efflorescence")
 
@@ -43,6 +45,7 @@ READERS: dict[str, Callable[[Listing], None]] = {
     "labelme": read_labelme,
     "coco": read_coco,
     "yolo": read_yolo,
+    "reviewed": read_reviewed,
     "sound": _read_sound,
 }
 
@@ -74,10 +77,7 @@ def scan_dataset(root: str | Path, options: ReadOptions | None = None) -> Datase
             f"{root}: no photo could be paired with {layout} labels. {' '.join(listing.warnings)}".strip()
         )
     groups = groups_of([sample.name for sample in samples], options.group)
-    estimate = options.boxes == "estimate"
-    samples = [
-        replace(s, group=g, naming=naming, estimate_boxes=estimate) for s, g in zip(samples, groups, strict=True)
-    ]
+    samples = [replace(s, group=g, naming=naming, boxes=options.boxes) for s, g in zip(samples, groups, strict=True)]
     faults = tuple(dict.fromkeys(listing.faults))
     return Dataset(listing.root, tuple(top_first(naming.classes)), tuple(samples), listing.warnings, layout, faults)
 
@@ -87,6 +87,8 @@ def _list(path: Path, options: ReadOptions) -> Listing:
         raise UsageError(f"{path}: no such folder.")
     if path.is_file() and path.suffix.lower() not in (".json", ".yaml", ".yml"):
         raise UsageError(f"{path}: name the dataset's folder, its COCO file or its data.yaml.")
+    if is_inspection(path):
+        return Listing(path, [], FileIndex(path, []), options)
     root = path.parent if path.is_file() else path
     files = list_files(root)
     if path.is_file():
@@ -104,6 +106,8 @@ def _list(path: Path, options: ReadOptions) -> Listing:
 
 
 def _recognise(listing: Listing) -> str:
+    if is_inspection(listing.root):
+        return "reviewed"
     if listing.options.masks:
         return "masks"
     damaged = None

@@ -12,18 +12,16 @@ from numpy.typing import NDArray
 
 from bridgeseg.datasets.boxes import BOXED, estimate_inside
 from bridgeseg.datasets.names import UNJUDGED, Naming
+from bridgeseg.datasets.options import Boxes
 from bridgeseg.errors import InputError
 from bridgeseg.files import read_text
-from bridgeseg.media.photo import read_photo
+from bridgeseg.media.photo import read_photo, upright
 from bridgeseg.records import IGNORE, Rgb
 
 Plane = NDArray[np.uint8]  # (H, W) of 0, 1 and IGNORE.
 Size = tuple[int, int]  # Width, height.
 Split = Literal["train", "val", "test"]
 SPLITS: tuple[Split, ...] = ("train", "val", "test")
-
-# EXIF orientation to (mirror first, quarter turns anticlockwise) from the stored pixels to the upright photo.
-TURNS = {2: (True, 0), 3: (False, 2), 4: (True, 2), 5: (True, 1), 6: (False, 3), 7: (True, 3), 8: (False, 1)}
 
 
 class LabelSource(Protocol):
@@ -53,7 +51,7 @@ class Sample:
     split: Split | None = None
     group: str = ""  # Photos of one group never lie in two of the splits that we make.
     naming: Naming = Naming()  # noqa: RUF009
-    estimate_boxes: bool = False
+    boxes: Boxes = "refuse"
 
 
 @dataclass(frozen=True)
@@ -103,7 +101,7 @@ def load_labels(sample: Sample, rgb: Rgb | None = None) -> dict[str, Plane]:
                 plane = fit(plane, sample.size, layer.orientation)
                 if plane.max() > 1 and (boxed := plane == BOXED).any():
                     plane = np.where(boxed, np.uint8(IGNORE), plane)
-                    if sample.estimate_boxes and rgb is not None:
+                    if sample.boxes == "estimate" and rgb is not None:
                         plane[estimate_inside(rgb, boxed)] = 1
                 planes[name] = _unite(planes[name], plane) if name in planes else plane
     for part, whole in naming.count_into:
@@ -117,9 +115,7 @@ def load_labels(sample: Sample, rgb: Rgb | None = None) -> dict[str, Plane]:
 
 def fit(plane: Plane, size: Size, orientation: int = 1) -> Plane:
     """Turn a plane upright and bring it to `size` by nearest neighbour."""
-    if orientation in TURNS:
-        mirror, quarters = TURNS[orientation]
-        plane = np.ascontiguousarray(np.rot90(plane[:, ::-1] if mirror else plane, quarters))
+    plane = upright(plane, orientation)
     return plane if plane.shape[::-1] == size else cv2.resize(plane, size, interpolation=cv2.INTER_NEAREST_EXACT)
 
 

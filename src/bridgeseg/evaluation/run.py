@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bridgeseg.datasets.listing import some_of
+from bridgeseg.datasets.names import Naming
 from bridgeseg.datasets.predictions import SavedMasks
 from bridgeseg.datasets.samples import Plane, Sample, load_labels, photo_source
 from bridgeseg.errors import InputError, UsageError
@@ -21,6 +24,20 @@ from bridgeseg.segment import Segmenter
 class Prediction:
     masks: Mapping[str, Mask]
     probabilities: Mapping[str, NDArray[np.uint8]] = field(default_factory=dict)
+
+    def named_as(self, naming: Naming) -> "Prediction":
+        """Merge the predicted classes as the labels were merged, so that both sides mean the same by a name."""
+        return Prediction(_merged(self.masks, naming), _merged(self.probabilities, naming))
+
+
+def _merged(planes: Mapping[str, NDArray[Any]], naming: Naming) -> dict[str, NDArray[Any]]:
+    renamed = [(old, new) for old, new in naming.new_names if old not in naming.classes and new in naming.classes]
+    merged = dict(planes)
+    for part, whole in *renamed, *naming.count_into:
+        if part in merged:
+            plane = merged.pop(part) if (part, whole) in renamed else merged[part]
+            merged[whole] = np.maximum(merged[whole], plane) if whole in merged else plane
+    return merged
 
 
 Predictor = Callable[[Sample], Prediction]
@@ -51,7 +68,8 @@ def from_model(segmenter: Segmenter, *, probabilities: bool = False) -> Predicto
 
     def predict(sample: Sample) -> Prediction:
         rgb = read_photo(photo_source(sample.photo))
-        return Prediction(segmenter.segment(rgb), segmenter.predict(rgb) if probabilities else {})
+        planes = segmenter.planes(rgb)
+        return Prediction(segmenter.segment(rgb, planes), segmenter.predict(rgb, planes) if probabilities else {})
 
     return predict
 
@@ -72,7 +90,7 @@ class Tally:
 
     def add(self, sample: Sample, prediction: Prediction) -> None:
         """Count one photo. A labelled class that the prediction lacks counts as missed."""
-        planes = load_labels(sample)
+        planes, prediction = load_labels(sample), prediction.named_as(sample.naming)
         masks = {name: _checked(prediction.masks.get(name), plane, sample) for name, plane in planes.items()}
         counts = {
             name: count(masks[name], planes[name], defects=self._defects, lines=name not in PATCHES) for name in planes
@@ -94,6 +112,12 @@ class Tally:
             except InputError as error:
                 self._failures.append(str(error))
             progress(done, len(samples))
+
+    def warnings(self) -> list[str]:
+        unknown = [name for name in self.classes if name not in self.predicted]
+        if not (unknown and self._photos):
+            return []
+        return [f"Nothing predicts {some_of(unknown, 20)}, so all of it counts as missed. See --keep and --rename."]
 
     def scores(self) -> Scores:
         return scores_of(

@@ -51,6 +51,7 @@ class Scores(msgspec.Struct, frozen=True):
     confusion_classes: list[str]
     confusion: list[list[int]]  # Pixels; rows are the labels, columns the predictions.
     worst_photos: dict[str, float]  # Each one's share of the IoU that was lost, largest first.
+    worst_classes: dict[str, str]  # For each of those photos, the class that lost most.
     failures: list[str] = []  # One line for each photo that could not be scored.
     format: int = FORMAT
 
@@ -73,7 +74,7 @@ def scores_of(
     lines = {name: centreline_scores(counts) for name, counts in pooled.items()}
     iou = {name: _iou(counts) for name, counts in pooled.items()}
     background = ratio(matrix[0, 0], matrix[0].sum() + matrix[1:, 0].sum())
-    draws = _resampled(photos, names)
+    draws, worst = _resampled(photos, names), _worst(photos, pooled)
     return Scores(
         photos=len(photos),
         iou=iou,
@@ -97,7 +98,8 @@ def scores_of(
         miou_interval=_interval(_mean(map(_iou, draw.values())) for draw in draws),
         confusion_classes=["background", *classes],
         confusion=matrix.tolist(),
-        worst_photos=_worst(photos, pooled),
+        worst_photos={name: share for name, share, _ in worst},
+        worst_classes={name: label for name, _, label in worst},
         failures=list(failures),
     )
 
@@ -138,9 +140,16 @@ def _interval(values: Iterable[float | None]) -> Interval:
     return low, high
 
 
-def _worst(photos: Sequence[PhotoCounts], pooled: dict[str, Counts]) -> dict[str, float]:
+def _worst(photos: Sequence[PhotoCounts], pooled: dict[str, Counts]) -> list[tuple[str, float, str]]:
     """Weigh each photo's wrong pixels by their class's size, so that a missed crack can outrank a ragged spall."""
     union = {name: max(c.hit_px + c.false_px + c.missed_px, 1) for name, c in pooled.items()}
-    lost = {p.name: sum((c.false_px + c.missed_px) / union[name] for name, c in p.classes.items()) for p in photos}
+    by_class = {
+        p.name: {name: (c.false_px + c.missed_px) / union[name] for name, c in p.classes.items()} for p in photos
+    }
+    lost = {name: sum(losses.values()) for name, losses in by_class.items()}
     worst, whole = sorted(lost, key=lambda name: -lost[name])[:WORST_PHOTOS], sum(lost.values())
-    return {name: float(lost[name] / whole) for name in worst if lost[name]}
+    return [
+        (name, float(lost[name] / whole), max(by_class[name], key=by_class[name].__getitem__))
+        for name in worst
+        if lost[name]
+    ]
