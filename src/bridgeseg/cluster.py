@@ -22,7 +22,9 @@ _QUEUED = 1024  # Tasks handed to Ray at once: enough to fill a large cluster, f
 
 
 def on_ray(address: str) -> Runner:
-    """Return a runner for `inspect(..., runner=)`. `address` is the head's `host:port`, or `auto` on one of its nodes."""
+    """Return a runner for `inspect(..., runner=)`. `address` is the head's `host:port`, or `auto` on a node."""
+    if address.strip() in ("", "local"):  # Ray would start a cluster of its own.
+        raise UsageError("--ray takes a running cluster's host:port, or auto. On one machine, leave it out.")
     import ray
 
     def run(job: Job, finder: Finder, tasks: Sequence[Task], _: Callable[..., None]) -> Generator[Outcome, None, None]:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -104,8 +104,9 @@ def open_pixels(path: Path, max_megapixels: float = MAX_MEGAPIXELS) -> Iterator[
 
     warnings.filterwarnings("ignore", category=rasterio.errors.NotGeoreferencedWarning)
     warnings.filterwarnings("ignore", category=rasterio.errors.NodataShadowWarning)
-    # Side-car files are not looked for: one can name further files or addresses for GDAL to open.
-    with rasterio.Env(GDAL_CACHEMAX=_CACHE_BYTES, GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR"):
+    # A side-car file can name further files or addresses for GDAL to open, so only a TIFF mask is looked for.
+    side_cars = "TRUE" if _is_tiff(path.with_name(f"{path.name}.msk")) else "EMPTY_DIR"
+    with rasterio.Env(GDAL_CACHEMAX=_CACHE_BYTES, GDAL_DISABLE_READDIR_ON_OPEN=side_cars):
         try:
             dataset = rasterio.open(path.absolute(), driver="GTiff")
         except rasterio.errors.RasterioError:
@@ -115,15 +116,21 @@ def open_pixels(path: Path, max_megapixels: float = MAX_MEGAPIXELS) -> Iterator[
             yield Mosaic(path, dataset)
 
 
+def _is_tiff(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(4) in _TIFF_STARTS
+    return False
+
+
 def _wants_windows(path: Path) -> bool:
+    if not _is_tiff(path):
+        return False
     from PIL.TiffImagePlugin import IMAGELENGTH, IMAGEWIDTH, ImageFileDirectory_v2
 
     # Only the tags are read, since Pillow cannot open every layout of samples that GDAL writes.
     try:
-        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+        with path.open("rb") as file:
             start = file.read(16)
-            if start[:4] not in _TIFF_STARTS:
-                return False
             if b"+" in start[:4]:  # BigTIFF
                 return True
             tags = ImageFileDirectory_v2(start[:8])

@@ -47,10 +47,9 @@ def open_image(source: Source) -> Iterator[Image.Image]:
         raise InputError(f"{name}: {cause}.") from None
 
 
-def read_photo(source: Source, max_megapixels: float = MAX_MEGAPIXELS, *, at_least_px: int = 0) -> Rgb:
+def read_photo(source: Source, max_megapixels: float = MAX_MEGAPIXELS) -> Rgb:
     """Decode a whole photo to upright RGB `uint8` (H, W, 3).
 
-    With `at_least_px`, a JPEG may come back reduced, which is quicker, but with no side shorter than that.
     Raises InputError for a file that is missing, empty, cut off or not an image, and, before any pixel is
     decoded, for one larger than `max_megapixels`.
     """
@@ -63,7 +62,7 @@ def read_photo(source: Source, max_megapixels: float = MAX_MEGAPIXELS, *, at_lea
             )
         rgb = None
         if image.format in ("JPEG", "MPO") and image.mode != "CMYK":
-            rgb = _decode_jpeg(source if isinstance(source, bytes) else Path(source).read_bytes(), at_least_px)
+            rgb = _decode_jpeg(source if isinstance(source, bytes) else Path(source).read_bytes())
         if rgb is None:
             image.load()
             rgb = _to_rgb(image)
@@ -114,11 +113,11 @@ def _formats_for(start: bytes) -> tuple[str, ...]:
     return ("HEIF", "AVIF")
 
 
-def _decode_jpeg(data: bytes, at_least_px: int) -> Rgb | None:
+def _decode_jpeg(data: bytes) -> Rgb | None:
     """Decode straight into one array, in less than half of Pillow's memory; None leaves an odd file to Pillow."""
     closed = data if data.endswith(_END_OF_JPEG) else data + _END_OF_JPEG
     try:
-        return simplejpeg.decode_jpeg(closed, min_height=at_least_px, min_width=at_least_px)
+        return simplejpeg.decode_jpeg(closed)
     except ValueError as error:
         # A copy that was given its full length and then stopped ends in zeros, which decode to stripes.
         unfinished = data.endswith(bytes(256)) and data.rfind(_END_OF_JPEG) < data.rfind(_START_OF_SCAN)

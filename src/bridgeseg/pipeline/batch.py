@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from bridgeseg import grading, scales
-from bridgeseg.errors import UsageError
+from bridgeseg.errors import InputError, UsageError
 from bridgeseg.media.photo import MAX_MEGAPIXELS
 from bridgeseg.pipeline.finders import Finder, load_finder
 from bridgeseg.pipeline.job import Job, Outcome, Settings, Task, digest
@@ -62,7 +62,7 @@ def inspect(
     if not max_megapixels > 0 or (threads is not None and threads < 1):
         raise UsageError("--max-megapixels and --threads must be above zero.")
     settings = Settings(
-        models=named or (("default",) if masks is None else ()),
+        model_paths=named or (("default",) if masks is None else ()),
         masks=None if masks is None else str(Path(masks).resolve()),
         scale=scales.ScaleOptions(mm_per_px=mm_per_px, distance_m=distance_m, marker_mm=marker_mm, focal_px=focal_px),
         table=None if table is None else str(Path(table).resolve()),
@@ -72,6 +72,10 @@ def inspect(
         max_megapixels=max_megapixels,
         rules=grading.load_rules(None if rules is None else Path(rules)),
     )
+    try:
+        settings.rules.material(material)
+    except InputError as error:
+        raise UsageError(str(error)) from None
     listeners = _Listeners(progress, notify, on_outcome)
     return _run(_listed(paths), Path(out).resolve(), settings, listeners, threads, runner)
 
@@ -81,13 +85,18 @@ def add_photos(
     paths: Paths,
     progress: Progress | None = None,
     notify: Callable[[str], None] | None = None,
+    reports: bool = True,
 ) -> Inspection:
-    """Inspect more photos into an inspection, with the models, scale and rules of its latest run."""
+    """Inspect more photos into an inspection, with the models, scale and rules of its latest run.
+
+    Without `reports`, defects.csv and report.html are left for the caller to write.
+    """
     inspection = open_inspection(folder)
     stored = msgspec.convert(inspection.settings | {"rules": grading.stored_rules(inspection.settings)}, Settings)
     # Neither another tool's masks nor the table can know the new photos.
-    settings = msgspec.structs.replace(stored, models=stored.models or ("default",), masks=None, table=None)
-    return _run(_listed(paths), inspection.folder, settings, _Listeners(progress, notify), header=inspection.settings)
+    settings = msgspec.structs.replace(stored, model_paths=stored.model_paths or ("default",), masks=None, table=None)
+    listeners = _Listeners(progress, notify)
+    return _run(_listed(paths), inspection.folder, settings, listeners, header=inspection.settings, reports=reports)
 
 
 class _Listeners:
@@ -130,16 +139,18 @@ def _run(
     threads: int | None = None,
     runner: Runner | None = None,
     header: dict[str, Any] | None = None,
+    reports: bool = True,
 ) -> Inspection:
     masks = None if settings.masks is None else Path(settings.masks)
     if masks is not None and (masks == out or masks.is_relative_to(out / "masks")):
         raise UsageError(f"{masks} would be overwritten by the results. Choose another --out.")
     inputs = find_inputs([Path(path) for path in paths], out, leave_out=masks)
-    settings.rules.material(settings.material)
     if settings.table is not None:  # A wrong table is refused before anything is written.
         _with_rows(name_inputs(inputs, Inspection(out, ())), settings, lambda warning: None)
     cores = min(threads or allowed_cores(), allowed_cores())
     finder = load_finder(settings, cores)
+    for warning in finder.warnings:
+        listeners.notify(warning)
     with writing(out, finder.classes, header or _header(settings, finder), listeners.notify) as inspection:
         tasks = _with_rows(name_inputs(inputs, inspection), settings, listeners.notify)
         sizing = digest(settings.scale, settings.element, settings.material, settings.rules)
@@ -156,7 +167,8 @@ def _run(
                     failures[outcome.task.source] = outcome.failure
                 listeners.end(outcome)
         inspection = save_failures(inspection, dict(sorted((failures | inputs.failures).items())))
-        write_defaults(inspection)
+        if reports:
+            write_defaults(inspection)
     return inspection
 
 
@@ -173,7 +185,13 @@ def _with_rows(sources: dict[str, str], settings: Settings, notify: Callable[[st
 
 
 def _header(settings: Settings, finder: Finder) -> dict[str, Any]:
-    facts = {"version": version("bridgeseg"), "fingerprint": finder.fingerprint, "provider": finder.provider}
+    facts: dict[str, Any] = {
+        "version": version("bridgeseg"),
+        "fingerprint": finder.fingerprint,
+        "provider": finder.provider,
+    }
+    # Reports print these, and are passed on to clients, so they hold no paths.
+    facts["models"] = [Path(path).name for path in settings.model_paths] or ["masks made by another tool"]
     return facts | msgspec.json.decode(msgspec.json.encode(settings))
 
 

@@ -22,6 +22,7 @@ class Finder:
     classes: tuple[str, ...]
     fingerprint: str
     provider: str | None = None
+    warnings: tuple[str, ...] = ()
 
 
 def load_finder(settings: Settings, threads: int | None) -> Finder:
@@ -30,7 +31,7 @@ def load_finder(settings: Settings, threads: int | None) -> Finder:
         return _from_masks(Path(settings.masks))
     from bridgeseg.segment import load_model
 
-    segmenter = load_model(*settings.models, threads=threads)
+    segmenter = load_model(*settings.model_paths, threads=threads)
     return Finder(
         lambda _, pixels, step: find_by_windows(segmenter.find, pixels, step),
         segmenter.classes,
@@ -50,4 +51,4 @@ def _from_masks(folder: Path) -> Finder:
         return [[region] for label in classes if label in masks for region in regions_of(label, masks[label])]
 
     stamps = sorted(stamp_of(path) for path in folder.rglob("*") if path.is_file())
-    return Finder(find, classes, digest(classes, stamps))
+    return Finder(find, classes, digest(classes, stamps), warnings=tuple(saved.warnings))

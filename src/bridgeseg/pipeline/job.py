@@ -16,7 +16,7 @@ from bridgeseg.store import Inspection
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
     """The options of `inspect`, as `inspection.json` keeps them. Paths are absolute."""
 
-    models: tuple[str, ...] = ("default",)
+    model_paths: tuple[str, ...] = ("default",)  # Or the names of shipped ones.
     masks: str | None = None
     scale: ScaleOptions = ScaleOptions()
     table: str | None = None

@@ -1,6 +1,7 @@
 """Everything that is done to one photo or video. A thread here and a worker on a cluster both call `process`."""
 
 import errno
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from bridgeseg.pipeline.finders import Finder, Step
 from bridgeseg.pipeline.job import Job, Outcome, Task, digest
 from bridgeseg.pipeline.plan import digest_of, stamp_of
 from bridgeseg.pipeline.sizes import measure_pieces
+from bridgeseg.pipeline.windows import join
 from bridgeseg.records import Defect, Photo
 from bridgeseg.store import FORMAT, Origin, drop_photo, save_photo, save_record
 from bridgeseg.store.pictures import encode_jpeg
@@ -100,7 +102,9 @@ def _process_video(job: Job, finder: Finder, task: Task, step: Step) -> Outcome:
 
 def _inspect(job: Job, finder: Finder, photo: Photo, pixels: Pixels, origin: Origin, step: Step) -> None:
     """Find, measure, grade and store the defects of a photo whose scale is known."""
-    found = [pieces for pieces in finder.find(photo.name, pixels, step) if scales.off_marker(pieces, photo.scale)]
+    found = finder.find(photo.name, pixels, step)
+    if photo.scale and photo.scale.marker:
+        found = [rest for pieces in found for rest in join(scales.off_marker(pieces, photo.scale))]
     if len(found) > MAX_DEFECTS:
         raise InputError(f"{len(found):,} defects are over the limit of {MAX_DEFECTS:,}. The masks look like noise.")
     photo = _graded(job, photo, measure_pieces(pixels, found, photo.scale))
@@ -148,12 +152,11 @@ def _origin(job: Job, task: Task, stored: Origin) -> Origin:
 def _stored(job: Job, name: str) -> tuple[str, Origin]:
     """Return the source and origin of a photo's results, or empty ones unless all its files are there."""
     inspection = job.inspection
-    parts = inspection.record_path, inspection.mask_path, inspection.overlay_path, inspection.pictures_path
-    try:
-        if all(part(name).exists() for part in parts):
+    with suppress(FileNotFoundError, DamagedError):
+        # A power cut can leave a file that was renamed into place empty.
+        whole = inspection.mask_path(name).stat().st_size and inspection.overlay_path(name).stat().st_size
+        if whole and inspection.pictures_path(name).is_dir():
             return read_origin(inspection.record_path(name))
-    except DamagedError:
-        pass
     return "", Origin()
 
 

@@ -41,7 +41,7 @@ def find_inputs(paths: Sequence[Path], out: Path, leave_out: Path | None = None)
 
     def is_output(folder: Path) -> bool:
         folder = folder.resolve()
-        if folder.name in (*PARTS, *EXPORTS) and is_inspection(folder.parent):
+        if folder.name.partition(".outdated-")[0] in (*PARTS, *EXPORTS) and is_inspection(folder.parent):
             return True
         return folder == leave_out or (folder != out and is_inspection(folder))
 

@@ -63,6 +63,7 @@ def _measure_in_parts(pixels: Pixels, pieces: Pieces) -> Defect:
         centreline=tuple(line for part in parts for line in part.centreline),
         length_px=sum(part.length_px or 0 for part in parts) or None,
         max_width_px=widest.max_width_px,
+        max_width_interval_px=widest.max_width_interval_px,
         max_width_at=widest.max_width_at,
         diameter_px=typical.diameter_px and max(float(np.hypot(*(hull - point).T).max()) for point in hull),
     )

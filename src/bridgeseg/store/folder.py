@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 HEADER = "inspection.json"
 PARTS = ("records", "masks", "overlays", "pictures", "frames", "videos", "edits")  # The subfolders that are ours.
-EXPORTS = ("labelme", "coco", "dxf", "sheath")  # Subfolders that other commands fill with pictures.
+EXPORTS = ("labelme", "coco", "sheath")  # Subfolders that other commands fill with pictures.
 
 
 class Header(msgspec.Struct):
@@ -65,15 +65,17 @@ class Inspection:
         except (FileNotFoundError, DamagedError):
             return None
 
-    def photo(self, name: str, *, rejected: bool = False, shapes: bool = True, edits: bool = True) -> Photo:
+    def photo(
+        self, name: str, *, rejected: bool = False, shapes: bool = True, profiles: bool = False, edits: bool = True
+    ) -> Photo:
         """Read one photo with a reviewer's edits applied.
 
         `rejected` keeps rejected defects. `shapes=False` is many times quicker and may leave outlines, centrelines
-        and width profiles empty. `edits=False` gives the model's own output.
+        and, unless `profiles`, width profiles empty. `edits=False` gives the model's own output.
         """
         edited = edits and self.edits_path(name).exists()
         try:
-            photo = read_record(self.record_path(name), shapes or edited)
+            photo = read_record(self.record_path(name), shapes or edited, profiles)
         except FileNotFoundError:
             raise InputError(f"{self.folder} has no photo named {name}.") from None
         if not edited:

@@ -4,6 +4,7 @@ Its first line holds everything but the defects' shapes, which are most of the b
 photos is made from first lines alone. The file as a whole is ordinary JSON.
 """
 
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
@@ -53,6 +54,15 @@ class _Record(_Version):
     shapes: tuple[_Shape, ...] = ()
 
 
+class _Profile(msgspec.Struct):
+    width_profile_px: tuple[tuple[float, float], ...] = ()
+
+
+class _Profiles(_Version):
+    photo: Photo
+    shapes: tuple[_Profile, ...] = ()
+
+
 class _Place(msgspec.Struct):
     source: str
 
@@ -71,16 +81,13 @@ def encode_record(photo: Photo, origin: Origin) -> bytes:
     return b'%s,\n"shapes":%s}\n' % (head[:-1], encode(shapes))
 
 
-def read_record(path: Path, shapes: bool = True) -> Photo:
-    """Read a photo; without `shapes`, its defects have empty outlines, centrelines and width profiles."""
-    if not shapes:
+def read_record(path: Path, shapes: bool = True, profiles: bool = False) -> Photo:
+    """Read a photo. Without `shapes` its defects have no outlines or centrelines, nor profiles unless `profiles`."""
+    if not (shapes or profiles):
         return decode_versioned(path, _first_line(path), _Record).photo
-    record = decode_versioned(path, path.read_bytes(), _Record)
-    defects = tuple(
-        replace(defect, outline=shape.outline, centreline=shape.centreline, width_profile_px=shape.width_profile_px)
-        for defect, shape in zip(record.photo.defects, record.shapes, strict=True)
-    )
-    return replace(record.photo, defects=defects)
+    record: _Record | _Profiles = decode_versioned(path, path.read_bytes(), _Record if shapes else _Profiles)
+    pairs = zip(record.photo.defects, record.shapes, strict=True)
+    return replace(record.photo, defects=tuple(replace(one, **msgspec.structs.asdict(shape)) for one, shape in pairs))
 
 
 def read_origin(path: Path) -> tuple[str, Origin]:
@@ -107,8 +114,10 @@ class DamagedError(InputError):
 def _first_line(path: Path) -> bytes:
     with path.open("rb") as file:
         line = file.readline()
-        # A file that an editor has laid out anew must be read whole.
-        return line[:-2] + b"}" if line.endswith(b"},\n") else line + file.read()
+        if line.endswith(b"},\n") and file.seek(-2, os.SEEK_END) and file.read() == b"}\n":
+            return line[:-2] + b"}"
+        file.seek(0)  # It is cut off, or an editor has laid it out anew.
+        return file.read()
 
 
 def _plain_number(value: object) -> object:

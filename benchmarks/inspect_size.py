@@ -1,0 +1,83 @@
+"""Check that `inspect` keeps flat memory and linear time on large mosaics and on very many photos.
+
+    python benchmarks/inspect_size.py PHOTOS [--mosaics 0.25 2] [--counts 2000 20000] [--model M]
+
+PHOTOS holds real photos of 12 MP or more, from which the inputs are pieced together. Each pair of sizes is run
+so that their rates and peaks can be compared. The defaults take some minutes and a few GB of scratch space.
+"""
+
+import argparse
+import math
+import shutil
+import tempfile
+from pathlib import Path
+
+import rasterio
+from inspect_runs import Run, large_photos, patchwork, print_table, run_inspect, write_crops
+from rasterio.transform import from_origin
+
+import bridgeseg
+
+BLOCK_PX = 2048
+DISTINCT_PHOTOS = 200
+
+
+def write_mosaic(sources: list[Path], path: Path, side_px: int) -> None:
+    """Write a square, tiled, JPEG-compressed GeoTIFF with one corner block masked as no-data."""
+    photos = [bridgeseg.read_photo(source) for source in sources]
+    layout = {"tiled": True, "blockxsize": 512, "blockysize": 512, "compress": "JPEG", "photometric": "YCBCR"}
+    place = {"crs": "EPSG:32633", "transform": from_origin(500_000, 5_000_000, 0.0002, 0.0002)}
+    with (
+        rasterio.Env(GDAL_TIFF_INTERNAL_MASK=True),
+        rasterio.open(path, "w", "GTiff", side_px, side_px, 3, dtype="uint8", bigtiff="YES", **layout, **place) as file,
+    ):
+        for top in range(0, side_px, BLOCK_PX):
+            for left in range(0, side_px, BLOCK_PX):
+                rgb = patchwork(photos, left, top, min(BLOCK_PX, side_px - left), min(BLOCK_PX, side_px - top))
+                window = rasterio.windows.Window(left, top, rgb.shape[1], rgb.shape[0])
+                file.write(rgb.transpose(2, 0, 1), window=window)
+                file.write_mask(bool(top or left), window=window)
+
+
+def row_of(title: str, run: Run, rate: str, out: Path) -> list[str]:
+    defects = sum(len(photo.defects) for photo in bridgeseg.open_inspection(out).photos(shapes=False))
+    return [title, f"{defects:,}", f"{run.seconds:.1f}", rate, f"{run.peak_mb:.0f}"]
+
+
+def check_mosaic(sources: list[Path], gigapixels: float, models: list[str], scratch: Path) -> list[list[str]]:
+    side_px = round(math.sqrt(gigapixels * 1e9))
+    write_mosaic(sources, scratch / "mosaic.tif", side_px)
+    run = run_inspect(scratch / "mosaic.tif", scratch / "out", models)
+    return [row_of(f"{side_px:,} px square GeoTIFF", run, f"{run.seconds / gigapixels:.1f} ms/MP", scratch / "out")]
+
+
+def check_count(sources: list[Path], count: int, models: list[str], scratch: Path) -> list[list[str]]:
+    write_crops(sources, scratch / "crops", DISTINCT_PHOTOS, 224, 224)
+    for number in range(count):
+        (folder := scratch / "photos" / str(number // 1000)).mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(scratch / "crops" / f"{number % DISTINCT_PHOTOS}.jpg", folder / f"{number}.jpg")
+    rows = []
+    for title in f"{count:,} photos of 224 px", "The same again, all done":
+        run = run_inspect(scratch / "photos", scratch / "out", models)
+        rows.append(row_of(title, run, f"{1000 * run.seconds / count:.2f} ms/photo", scratch / "out"))
+    return rows
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("photos", type=Path)
+    parser.add_argument("--mosaics", nargs="*", type=float, default=[0.25, 2], metavar="GIGAPIXELS")
+    parser.add_argument("--counts", nargs="*", type=int, default=[2000, 20_000])
+    parser.add_argument("--model", action="append", default=[])
+    options = parser.parse_args()
+
+    sources, rows = large_photos(options.photos), []
+    for check, sizes in (check_mosaic, options.mosaics), (check_count, options.counts):
+        for size in sizes:
+            with tempfile.TemporaryDirectory() as scratch:
+                rows += check(sources, size, options.model, Path(scratch))
+    print_table(["Input", "Defects", "Seconds", "Rate", "Peak MB"], rows)
+
+
+if __name__ == "__main__":
+    main()

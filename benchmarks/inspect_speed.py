@@ -1,0 +1,203 @@
+"""Time the whole of `inspect`, JPEG to report, beside other networks' bare forward passes and beside the floor.
+
+    python benchmarks/inspect_speed.py PHOTOS [--sizes 16mp ...] [--peers unet-resnet18 ...] [--model M]
+
+PHOTOS holds real photos of 12 MP or more. They are the "16mp" size as they are; the other sizes are cut or pieced
+together from them at their own resolution. The peers need the "train" extra the first time, and are then cached.
+"""
+
+import argparse
+import json
+import math
+import platform
+import shutil
+import statistics
+import tempfile
+import time
+import warnings
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from dataclasses import replace
+from multiprocessing import get_context
+from pathlib import Path
+
+import bridgeseg  # isort: skip  (it turns the runtime's telemetry off)
+import numpy as np
+import onnxruntime
+from inspect_runs import large_photos, print_table, run_command, run_inspect, write_crops
+
+from bridgeseg.media.find import find_photos
+from bridgeseg.media.photo import photo_size
+from bridgeseg.pipeline.windows import find_by_windows
+from bridgeseg.segment import Segmenter
+from bridgeseg.segment.cores import allowed_cores
+from bridgeseg.segment.model import model_files
+
+PEERS = ("unet-resnet18", "segformer-b0", "segformer-b2", "trans-dcn", "pid-mhenet")
+PEER_PX = 512
+# Count, width and height.
+CROPS = {"tile": (200, 224, 224), "frame": (40, 960, 540), "2mp": (16, 1632, 1224), "200mp": (1, 16320, 12240)}
+SIZES = ("tile", "frame", "2mp", "16mp", "200mp")
+LARGE_COUNT = 12
+CORES = allowed_cores()
+
+
+def seconds_of(work: Callable[[], object], repeats: int = 1) -> float:
+    """Return the median time of some calls."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def export_peer(name: str, path: Path) -> None:
+    """Write a network with random weights, which cost the same time as trained ones."""
+    import torch
+
+    net = bridgeseg.nets.build(name, classes=2, pretrained=False).eval()
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        example = (torch.zeros(1, 3, PEER_PX, PEER_PX),)
+        torch.onnx.export(net, example, path.with_suffix(".part"), input_names=["x"], opset_version=18, dynamo=False)
+    path.with_suffix(".part").replace(path)
+
+
+def peer_seconds_per_mp(path: Path) -> float:
+    """Time a bare forward pass in the quicker of two ways: all cores on one image, or one image on each core."""
+    feed = {"x": np.random.default_rng(0).standard_normal((1, 3, PEER_PX, PEER_PX), np.float32)}
+
+    def seconds_per_image(threads: int, images: int) -> float:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        with ThreadPoolExecutor(images) as pool:
+
+            def forward() -> object:
+                return list(pool.map(lambda _: session.run(None, feed), range(images)))
+
+            return seconds_of(forward, repeats=5 if seconds_of(forward) < 0.8 else 3) / images
+
+    return min(seconds_per_image(CORES, 1), seconds_per_image(1, CORES)) / (PEER_PX**2 / 1e6)
+
+
+def time_peers(names: list[str], cache: Path) -> dict[str, float]:
+    cache.mkdir(parents=True, exist_ok=True)
+    missing = [name for name in names if not (cache / f"{name}.onnx").exists()]
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:  # Keeps torch and its threads out of the timings.
+        list(pool.map(export_peer, missing, [cache / f"{name}.onnx" for name in missing]))
+    return {name: peer_seconds_per_mp(cache / f"{name}.onnx") for name in names}
+
+
+def matrix_rate() -> float:
+    """Return the multiply-accumulates a second in a large float32 matrix product."""
+    matrix = np.ones((2048, 2048), np.float32)
+    return 2048**3 / min(seconds_of(lambda: matrix @ matrix) for _ in range(5))
+
+
+def macs_per_pixel(model: Path, shape: tuple[int, ...], scratch: Path) -> float:
+    """Count a model's convolutions and matrix products on one input, from the shapes that the profiler saw."""
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.enable_profiling, options.profile_file_prefix = True, str(scratch / "profile")
+    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    session.run(None, {session.get_inputs()[0].name: np.zeros((1, *shape), np.uint8)})
+    macs = 0
+    for node in (event.get("args", {}) for event in json.loads(Path(session.end_profiling()).read_bytes())):
+        kind = node.get("op_name", "")
+        if kind in ("Conv", "ConvInteger", "ConvTranspose", "MatMul", "MatMulInteger", "Gemm"):
+            first, second, *_ = (next(iter(entry.values())) for entry in node["input_type_shape"])
+            result = next(iter(node["output_type_shape"][0].values()))
+            depth = math.prod(second[1:]) if kind.startswith("Conv") else first[-1]
+            macs += math.prod(first if kind == "ConvTranspose" else result) * depth
+    return macs / (shape[0] * shape[1])
+
+
+def floor_seconds(folder: Path, models: list[str], rate: float, scratch: Path) -> float:
+    """Return our networks' arithmetic over the matrix rate, plus decoding shared among the cores."""
+    loaded, photos = bridgeseg.load_model(*models).models, find_photos(folder)
+    shapes = [Counter[tuple[int, ...]]() for _ in loaded]
+
+    def counting(index: int) -> Callable[[np.ndarray], np.ndarray]:
+        def network(rgb: np.ndarray) -> np.ndarray:
+            shapes[index][rgb.shape] += 1
+            return np.zeros((len(loaded[index].card.channels), *rgb.shape[:2]), np.float32)
+
+        return network
+
+    dry = Segmenter([replace(model, network=counting(index)) for index, model in enumerate(loaded)])
+    decoding = seconds_of(lambda: [bridgeseg.read_photo(path).shape for path in photos])
+    for width, height in map(photo_size, photos):
+        find_by_windows(dry.find, np.zeros((height, width, 3), np.uint8))
+    files = [path for model in models or ["default"] for path in model_files(model)]
+    macs = sum(
+        macs_per_pixel(file, seen.most_common(1)[0][0], scratch) * sum(h * w * n for (h, w, _), n in seen.items())
+        for file, seen in zip(files, shapes, strict=True)
+    )
+    return macs / rate + decoding / CORES
+
+
+def make_photos(size: str, sources: list[Path], folder: Path) -> None:
+    if size in CROPS:
+        write_crops(sources, folder, *CROPS[size])
+        return
+    folder.mkdir()
+    for number in range(LARGE_COUNT):
+        source = sources[number % len(sources)]
+        shutil.copyfile(source, folder / f"{number}{source.suffix}")
+
+
+def time_size(size: str, sources: list[Path], models: list[str], rate: float) -> tuple[list[str], float]:
+    """Return a table row, and the command's seconds per megapixel."""
+    with tempfile.TemporaryDirectory() as name:
+        scratch, folder = Path(name), Path(name, "photos")
+        make_photos(size, sources, folder)
+        sizes = [photo_size(path) for path in find_photos(folder)]
+        megapixels = sum(map(math.prod, sizes)) / 1e6
+        command = run_inspect(folder, scratch / "command", models)
+        api = seconds_of(lambda: bridgeseg.inspect(folder, scratch / "api", models=models, mm_per_px=0.2))
+        floor = floor_seconds(folder, models, rate, scratch)
+    row = [size, str(len(sizes)), f"{command.seconds:.2f}", f"{len(sizes) / command.seconds:.2f}"]
+    row += [f"{1000 * seconds / megapixels:.1f}" for seconds in (command.seconds, api, floor)]
+    row += [f"{command.seconds / floor:.1f}", f"{command.cpu_seconds / command.seconds:.2f}", f"{command.peak_mb:.0f}"]
+    return row, command.seconds / megapixels
+
+
+def time_cold_starts(sources: list[Path], models: list[str]) -> None:
+    with tempfile.TemporaryDirectory() as name:
+        write_crops(sources, Path(name, "photos"), 1, 640, 480)
+        helps = [run_command("--help").seconds for _ in range(3)]
+        colds = [run_inspect(Path(name, "photos"), Path(name, str(turn)), models).seconds for turn in range(3)]
+        bridgeseg.inspect(
+            Path(name, "photos"), Path(name, "warm"), models=models
+        )  # The API is timed after its imports.
+    print(f"--help: {statistics.median(helps):.2f} s. One 640x480 photo, cold: {statistics.median(colds):.2f} s.\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("photos", type=Path)
+    parser.add_argument("--sizes", nargs="+", choices=SIZES, default=SIZES)
+    parser.add_argument("--peers", nargs="*", default=PEERS, help="any of the networks that `train` knows")
+    parser.add_argument("--model", action="append", default=[])
+    parser.add_argument("--cache", type=Path, default=Path.home() / ".cache" / "bridgeseg" / "peers")
+    options = parser.parse_args()
+
+    sources, rate = large_photos(options.photos), matrix_rate()
+    provider = bridgeseg.load_model(*options.model).provider
+    print(f"{platform.machine()}, {CORES} cores, {2 * rate / 1e9:.0f} GFLOP/s in a float32 matrix product.")
+    print(f"ONNX Runtime {onnxruntime.__version__}: ours on {provider}, the peers on CPU.")
+    time_cold_starts(sources, options.model)
+    ours = {size: time_size(size, sources, options.model, rate) for size in options.sizes}
+    head = ["Size", "Photos", "Command, s", "Photos/s", "Command, ms/MP", "API, ms/MP", "Floor, ms/MP"]
+    print_table([*head, "Over floor", "Cores busy", "Peak MB"], [row for row, _ in ours.values()])
+    rows = [
+        [name, f"{1000 * theirs:.0f}", *(f"{theirs / seconds:.1f}x" for _, seconds in ours.values())]
+        for name, theirs in time_peers(list(options.peers), options.cache).items()
+    ]
+    print_table([f"Bare forward pass, {PEER_PX} px", "ms/MP", *(f"Our lead, {size}" for size in ours)], rows)
+
+
+if __name__ == "__main__":
+    main()
