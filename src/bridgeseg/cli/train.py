@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from bridgeseg.cli import labels
 from bridgeseg.cli.console import complain, progress_bar
 
 
@@ -21,13 +22,27 @@ def train(
     config: Annotated[Path | None, Option(metavar="FILE.toml", help="Any other settings.")] = None,
     batch: Annotated[int | None, Option(help="Crops in a step, per process.")] = None,
     seed: Annotated[int | None, Option(help="Fixes the split, the crops and the first weights.")] = None,
+    layout: labels.Layout = None,
+    photos: labels.Photos = None,
+    masks: labels.Masks = None,
+    extra_masks: labels.ExtraMasks = None,
+    sound: labels.Sound = None,
+    classes: labels.Classes = None,
+    rename: labels.Rename = None,
+    count_into: labels.CountInto = None,
+    keep: labels.Keep = None,
+    boxes: labels.Boxes = None,
+    scribbles: labels.Scribbles = None,
+    line_width_px: labels.LineWidth = None,
+    group: labels.Group = None,
 ) -> None:
     """Train a model on your labels. Ends with RUN/model.onnx."""
+    read = labels.label_settings(locals())
     from bridgeseg import training
     from bridgeseg.training.config import read_settings
 
     options: dict[str, Any] = {"net": net, "minutes": minutes, "epochs": epochs, "steps": steps, "start": start}
-    options |= {"pretrained": pretrained, "preset": preset, "batch": batch, "seed": seed}
+    options |= {"pretrained": pretrained, "preset": preset, "batch": batch, "seed": seed, "read": read}
     given = {key: value for key, value in options.items() if value is not None}
     settings = training.make_config(read_settings(config) if config else {}, given)
     with progress_bar("Training") as progress:

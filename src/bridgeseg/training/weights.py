@@ -61,7 +61,7 @@ def load_net(source: str | Path) -> tuple[nn.Module, ModelCard]:
 
 
 def continue_from(state: dict[str, Tensor], old: ModelCard, new: ModelCard) -> nn.Module:
-    """Return a network for `new` with the trained weights. Classes keep their outputs by name; new ones start afresh."""
+    """Return a network for `new` with trained weights. Classes keep their outputs by name; new ones start afresh."""
     net = build_net(new, pretrained=False)
     fresh = net.state_dict()
     # The tensors that grow with the number of classes are the classifier's, whatever the network calls them.
