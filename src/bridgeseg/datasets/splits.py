@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from bridgeseg.datasets.duplicates import families, fingerprint
+from bridgeseg.datasets.duplicates import Links, families, fingerprint
 from bridgeseg.datasets.listing import some_of
-from bridgeseg.datasets.samples import Dataset, Sample, Split, load_labels
+from bridgeseg.datasets.samples import Dataset, Sample, load_labels
 from bridgeseg.errors import UsageError
 from bridgeseg.segment.cores import allowed_cores
 
@@ -19,25 +19,37 @@ SMALL_SET = 60  # Up to this many photos, chance alone could leave a class out o
 def with_splits(dataset: Dataset, seed: int = 0, val_share: float = VAL_SHARE) -> Dataset:
     """Give every sample a split, and take a validation split from the training photos if there is none.
 
-    A training photo that repeats a validation or test photo is left out, with a warning. The validation split
+    Near duplicates never stay on both sides; `warnings` names those that were left out. The validation split
     stays empty only where the photos cannot be parted without taking a class away from training.
     """
-    samples, family, warnings = dataset.samples, _families(dataset.samples), list(dataset.warnings)
-    held_out = {kin for sample, kin in zip(samples, family, strict=True) if sample.split in ("val", "test")}
+    family = _families(dataset.samples)
+    leaked, warnings = _leaked(dataset.samples, family)
+    samples = [sample for index, sample in enumerate(dataset.samples) if index not in leaked]
+    family = [kin for index, kin in enumerate(family) if index not in leaked]
     pool = [index for index, sample in enumerate(samples) if sample.split in (None, "train")]
-    leaked = {index for index in pool if family[index] in held_out}
-    if leaked:
-        names = some_of([samples[index].name for index in sorted(leaked)])
-        warnings.append(f"Photos that repeat a validation or test photo are left out of training: {names}.")
-    pool = [index for index in pool if index not in leaked]
-    units = _units(samples, family, pool, seed)
-    sound = [unit for unit in units if not any(samples[index].layers or samples[index].split for index in unit)]
-    labelled = [unit for unit in units if any(samples[index].layers or samples[index].split for index in unit)]
+    labelled, sound = list[list[int]](), list[list[int]]()
+    for unit in _units(samples, family, pool, seed):
+        (labelled if any(samples[index].layers or samples[index].split for index in unit) else sound).append(unit)
     # Added photos without defects belong on both sides in any case, or validation would miss false alarms.
-    val = _choose(samples, sound, val_share) | _choose(samples, [] if dataset.split("val") else labelled, val_share)
-    splits: dict[int, Split] = {index: "val" if index in val else "train" for index in pool}
-    kept = (replace(s, split=splits.get(index, s.split)) for index, s in enumerate(samples) if index not in leaked)
-    return replace(dataset, samples=tuple(kept), warnings=tuple(warnings))
+    val = _choose(samples, sound, val_share)
+    if not any(sample.split == "val" for sample in samples):
+        val |= _choose(samples, labelled, val_share)
+    for index in pool:
+        samples[index] = replace(samples[index], split="val" if index in val else "train")
+    return replace(dataset, samples=tuple(samples), warnings=(*dataset.warnings, *warnings))
+
+
+def _leaked(samples: Sequence[Sample], family: list[int]) -> tuple[set[int], list[str]]:
+    """Pick the copies to leave out: the training ones, unless that would take half of the training photos."""
+    training = {index for index, sample in enumerate(samples) if sample.split in (None, "train")}
+    held_out = set(range(len(samples))) - training
+    shared = {family[index] for index in training} & {family[index] for index in held_out}
+    copies = {index for index, kin in enumerate(family) if kin in shared}
+    if 2 * len(copies & training) < len(training):
+        leaked, message = copies & training, "Photos that repeat a validation or test photo are left out of training"
+    else:
+        leaked, message = copies & held_out, "These photos repeat training photos, so no score on them can be trusted"
+    return leaked, [f"{message}: {some_of([samples[index].name for index in sorted(leaked)])}."] if leaked else []
 
 
 def folds(dataset: Dataset, k: int, seed: int = 0) -> list[Dataset]:
@@ -67,21 +79,13 @@ def _families(samples: Sequence[Sample]) -> list[int]:
 
 def _units(samples: Sequence[Sample], family: list[int], pool: Sequence[int], seed: int) -> list[list[int]]:
     """Join the photos that share a group or a family, and shuffle the resulting sets."""
-    parent = {index: index for index in pool}
-
-    def top(index: int) -> int:
-        while parent[index] != index:
-            parent[index] = parent[parent[index]]
-            index = parent[index]
-        return index
-
-    first: dict[str | int, int] = {}
+    links, first = Links(len(samples)), dict[str | int, int]()
     for index in pool:
         for tie in samples[index].group or samples[index].name, family[index]:
-            parent[top(index)] = top(first.setdefault(tie, index))
+            links.join(index, first.setdefault(tie, index))
     units = defaultdict(list)
     for index in pool:
-        units[top(index)].append(index)
+        units[links.first(index)].append(index)
     return random.Random(seed).sample(list(units.values()), len(units))
 
 

@@ -102,7 +102,7 @@ def _of_leaks(leaks: list[list[Sample]]) -> Iterator[str]:
     if leaks:
         one_a_split = ({sample.split or "train": sample.name for sample in family} for family in leaks)
         pairs = [" = ".join(f"{name} ({split})" for split, name in names.items()) for names in one_a_split]
-        yield f"Near duplicates lie in different splits, and training will leave its copies out: {some_of(pairs)}."
+        yield f"Near duplicates lie in different splits, so training will use one side only: {some_of(pairs)}."
 
 
 def _of_classes(looks: list[_Look], pixels: dict[str, int], judged: dict[str, int]) -> Iterator[str]:

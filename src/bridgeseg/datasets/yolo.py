@@ -84,25 +84,29 @@ def read_yolo(listing: Listing) -> None:
     files: dict[Path, Path] = {}
     for text in texts:
         with listing.noting_faults():
-            if (photo := listing.photos.find(listing.folders_of(text), text.stem)) is None:
+            if photo := listing.photos.find(listing.folders_of(text), text.stem):
+                files[photo] = text
+            else:
                 listing.warn("Label files without a photo are left out", text)
-                continue
-            files[photo] = text
-            counts = [len(numbers) for _, numbers in YoloFile(text, names).rows()]
-            if 4 in counts and listing.options.boxes == "refuse":
-                raise InputError(f"{text}: {REFUSAL}")
-            if min(counts, default=4) < 4:
-                listing.warn(NO_AREA, text)
     labelled = {split_of(listing.folders_of(photo)) for photo in files}
     splits = _listed_splits(path, settings) if path else {}
     for photo in listing.photos.files:
-        folders = listing.folders_of(photo)
-        if photo not in files:
-            if split_of(folders) not in labelled:  # A whole split without labels is unlabelled, not sound.
-                continue
-            listing.warn("Photos without a label file are taken as free of defects", photo)
-        split = splits.get(photo.name) or splits.get("/".join(folders))
-        listing.entries.append(Entry(photo, files.get(photo, photo), YoloFile(files.get(photo), names), None, split))
+        folders, source = listing.folders_of(photo), YoloFile(files.get(photo), names)
+        if split_of(folders) in labelled:  # A whole split without labels is unlabelled, and not free of defects.
+            with listing.noting_faults():
+                _look_over(listing, photo, source)
+                split = splits.get(photo.name) or splits.get("/".join(folders))
+                listing.entries.append(Entry(photo, source.path or photo, source, None, split))
+
+
+def _look_over(listing: Listing, photo: Path, source: YoloFile) -> None:
+    counts = [len(numbers) for _, numbers in source.rows()]
+    if source.path is None:
+        listing.warn("Photos without a label file are taken as free of defects", photo)
+    if 4 in counts and listing.options.boxes == "refuse":
+        raise InputError(f"{source.path}: {REFUSAL}")
+    if min(counts, default=4) < 4:
+        listing.warn(NO_AREA, source.path)
 
 
 def _settings(listing: Listing) -> tuple[Path | None, dict[str, Any]]:
