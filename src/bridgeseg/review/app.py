@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from fastapi import FastAPI, Request, Response
@@ -14,7 +15,6 @@ from fastapi.staticfiles import StaticFiles
 from starlette.background import BackgroundTask
 from starlette.concurrency import run_in_threadpool
 
-from bridgeseg.errors import InputError
 from bridgeseg.review.actions import Action
 from bridgeseg.review.guards import Guard
 from bridgeseg.review.history import ConflictError
@@ -23,6 +23,7 @@ from bridgeseg.review.session import Review
 from bridgeseg.review.uploads import inspect_upload, receiving
 
 STATIC = Path(__file__).with_name("static")
+_NO_TELEMETRY: Any = {"tracing": False, "metrics": False, "logs": False, "auto_configure": False}
 
 
 class _Edit(msgspec.Struct, forbid_unknown_fields=True):
@@ -44,9 +45,9 @@ def create_app(review: Review) -> FastAPI:
         yield
         await run_in_threadpool(review.reports.finish)
 
-    app = FastAPI(openapi_url=None, lifespan=lifespan)
+    app = FastAPI(openapi_url=None, lifespan=lifespan, telemetry=_NO_TELEMETRY)
     app.add_middleware(Guard)
-    for kind in InputError, OSError, msgspec.DecodeError, UnicodeError:
+    for kind in ValueError, OSError, msgspec.DecodeError:  # An InputError is a ValueError.
         app.add_exception_handler(kind, _refuse)
     mimetypes.add_type("text/javascript", ".js")  # Some Windows registries say otherwise, and modules then fail.
     app.mount("/static", StaticFiles(directory=STATIC))

@@ -44,7 +44,8 @@ def inspect_upload(review: Review, received: Path) -> dict[str, Any]:
             raise InputError(str(error).replace(str(received), received.name)) from None
         path = _keep(received, review.folder / UPLOADS, {name.casefold() for name in review.inspection.names()})
         review.reports.outdate()
-        inspection = add_photos(review.folder, path, notify=review.notify)
+        inspection = add_photos(review.folder, path, notify=review.notify, reports=False)
+        review.reports.outdate()  # Again, since they may have been rewritten while the photo was being inspected.
     if failure := inspection.failures.get(str(path)):
         raise InputError(failure)
     return review.view(next(name for name, (source, _) in inspection.origins().items() if Path(source) == path))

@@ -90,9 +90,8 @@ function drawPhoto() {
     photo.scale?.source === "two points" && el("button", { onclick: () => changePhoto({ type: "scale" }) }, "Remove this scale"),
     photo.notes.map((text) => el("p", { class: "warning" }, text)),
     open > 0 && el("div", { class: "line" },
-      el("span", { class: "gap dim" }, `${open} left here`),
-      el("button", { onclick: () => judgePhoto("accepted") }, "Accept"),
-      el("button", { onclick: () => judgePhoto("rejected") }, "Reject")),
+      el("button", { onclick: () => judgePhoto("accepted") }, `Accept ${open} left`),
+      el("button", { onclick: () => judgePhoto("rejected") }, `Reject ${open} left`)),
     el("label", { class: "line", title: "Training then takes everything unmarked in this photo as sound." },
       complete, "Nothing is missing in this photo", el("kbd", {}, "C")));
 }

@@ -83,7 +83,7 @@ for (const tab of $("#tabs").children) {
   };
 }
 filters.onsubmit = (event) => event.preventDefault();
-filters.elements.photo.onkeydown = ({ key, target }) => key === "Enter" && target.blur();
+filters.elements.photo.addEventListener("keydown", ({ key, target }) => key === "Enter" && target.blur());
 filters.oninput = ({ target }) => {
   target.classList.toggle("on", target.value !== "" && target.name !== "order");
   startOfList();

@@ -72,10 +72,12 @@ function draw() {
   pen.setTransform(zoom * ratio, 0, 0, zoom * ratio, -x * zoom * ratio, -y * zoom * ratio);
   pen.lineJoin = "round";
   const [right, bottom] = [x + canvas.clientWidth / zoom, y + canvas.clientHeight / zoom];
-  for (const defect of visible()) {
+  const order = [...state.colours.keys()];
+  const depth = (defect) => (defect === selected ? -1 : order.indexOf(defect.label));
+  for (const defect of visible().sort((one, other) => depth(other) - depth(one))) {
     const { box, status } = defect;
     if (box[0] > right || box[2] < x || box[1] > bottom || box[3] < y) continue;
-    pen.globalAlpha = defect === selected || !selected ? 1 : 0.55;
+    pen.globalAlpha = defect === selected || !selected ? 1 : 0.7;
     pen.setLineDash(status === "rejected" ? [4 / zoom, 4 / zoom] : []);
     outline(pathOf(defect), status === "rejected" ? "#ccc" : colourOf(defect.label), defect === selected ? 1.5 : 1);
   }

@@ -23,7 +23,7 @@ function drawing(kind) {
   const closed = kind === "area";
   fields.label.value = state.colours.has(lastLabel[kind]) ? lastLabel[kind] : fields.label.options[0].value;
   return {
-    hint: `Click ${closed ? "round the area" : "along the crack"}. Backspace takes a point back; dragging moves the photo.`,
+    hint: `Click ${closed ? "round the area" : "along the crack"}. Backspace takes a point back, and dragging moves the photo.`,
     shows: [fields.label, !closed && $("#follow")],
     click(point) {
       // A second click on the last point, as in a double click, or on the first one of an area, ends the shape.
@@ -49,8 +49,9 @@ function reshaping() {
   const defect = selectedDefect();
   if (!defect) return toast("Select a defect first.");
   const line = state.photo.lines[defect.id];
-  const polygons = line ? [[chainOfLine(line)]] : defect.outline.map((rings) => rings.map((ring) => chainOfRing(ring, Math.max(1, reach() / 3))));
-  const chains = polygons.flat();
+  const polygons = line ? [[chainOfLine(line)]] : defect.outline.map((rings) => rings.map((ring) => chainOfRing(ring, reach() / 3)));
+  const chains = polygons.flat().filter((chain) => line || chain.length > 2); // Pinholes are left as they are.
+  if (!chains.length) return toast("Zoom in further to reshape this defect.");
   let [held, changed] = [null, false];
   return {
     hint: "Drag a vertex, or drag an edge to add one. Click a vertex to remove it.",

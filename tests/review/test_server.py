@@ -1,0 +1,95 @@
+import io
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from bridgeseg.review import guards
+from bridgeseg.review.pictures import Picture
+from bridgeseg.review.server import listen
+
+
+def test_it_listens_on_loopback_only_and_names_a_port_that_is_taken(run, folder):
+    with listen(0) as listener:
+        host, port = listener.getsockname()
+        status, _, said = run("review", folder, "--port", port, "--no-browser")
+    assert (host, status) == ("127.0.0.1", 1)
+    assert f"Port {port} is in use" in said
+
+
+def test_a_folder_that_is_no_inspection_is_wrong_usage(run, tmp_path):
+    assert run("review", tmp_path, "--no-browser")[0] == 2
+
+
+def test_other_hosts_and_other_sites_are_refused(tab, folder):
+    assert tab.get("/", headers={"Host": "localhost:8765", "Sec-Fetch-Site": "cross-site"}).status_code == 200
+    assert "default-src 'self'" in tab.get("/").headers["Content-Security-Policy"]
+    for host in "example.test", "localhost.example.test:8765", "127.0.0.1.example.test":
+        assert tab.get("/", headers={"Host": host}).status_code == 403
+
+    findings = tab.photo()["summary"]["findings"]
+    edit = {"photo": "a.png", "findings": findings, "action": {"type": "judge", "ids": [1], "status": "rejected"}}
+    foreign = [{"Origin": origin} for origin in ("http://example.test", "http://127.0.0.1:9", "null")]
+    for headers in *foreign, {"Sec-Fetch-Site": "same-site"}:
+        assert tab.post("/api/edits", json=edit, headers=headers).status_code == 403
+        assert tab.get("/api/index", headers=headers).status_code == 403
+    assert not (folder / "edits/a.png.json").exists()
+
+
+def test_only_the_inspections_own_photos_are_served(tab, folder, make_wall):
+    private = make_wall(folder.parent / "private.png")
+    assert tab.get("/api/tiles/0/0/0", params={"name": "sub/b.png"}).headers["Content-Type"] == "image/jpeg"
+    for name in "../private.png", "../../private.png", str(private), "../inspection", "a\0.png", "":
+        assert tab.get("/api/tiles/0/0/0", params={"name": name}).status_code == 400
+    for path in "/static/%2e%2e/app.py", "/inspection.json", "/docs":
+        assert tab.get(path).status_code == 404
+
+
+def test_uploads_are_limited_checked_and_never_replace_a_photo(tab, folder, tmp_path, make_wall, monkeypatch):
+    def upload(name, data):
+        return tab.put("/api/uploads", params={"name": name}, content=data)
+
+    data = make_wall(tmp_path / "new.png", seed=5).read_bytes()
+    assert upload("notes.txt", b"text").status_code == 400
+    assert upload("cut.png", data[:1000]).json()["detail"].startswith("cut.png:")
+    assert [upload(name, data).json()["photo"]["name"] for name in ("a.png", "a.png", "../c.png")] == [
+        "a (2).png",
+        "a (2).png",
+        "_._c.png",
+    ]
+    monkeypatch.setattr(guards, "MAX_UPLOAD_BYTES", 1000)
+    assert upload("big.png", data).status_code == 413
+    assert upload("big.png", iter([data])).status_code == 411
+    assert sorted(path.name for path in (folder / "uploads").iterdir()) == ["_._c.png", "a (2).png"]
+
+
+def test_bad_edits_are_refused_with_a_reason(tab, folder):
+    for kind, action in [
+        ("judge", {"ids": [1], "status": "maybe"}),
+        ("judge", {"ids": [9], "status": "accepted"}),
+        ("relabel", {"ids": [1], "label": "../x"}),
+        ("draw", {"label": "crack"}),
+        ("draw", {"label": "crack", "outline": [[[[1, 1], [5, 5], [9, 9]]]]}),
+        ("draw", {"label": "crack", "line": [[1, 1], [1e12, 5]]}),
+        ("scale", {"points": [[5, 5], [5, 5]], "distance_mm": 10}),
+        ("scale", {"points": [[5, 5], [50, 5]], "distance_mm": -1}),
+    ]:
+        reply = tab.attempt(kind, **action)
+        assert reply.status_code in (400, 409) and reply.json()["detail"], action
+    assert not (folder / "edits/a.png.json").exists()
+
+
+def test_a_photo_that_has_gone_is_named_and_can_still_be_judged(tab, tmp_path):
+    (tmp_path / "photos/a.png").unlink()
+    assert "a.png is missing" in tab.get("/api/tiles/0/0/0", params={"name": "a.png"}).json()["detail"]
+    assert tab.edit("judge", ids=[1], status="accepted")["photo"]["defects"][0]["status"] == "accepted"
+
+
+@pytest.mark.parametrize(("halvings", "column", "size"), [(0, 4, (1, 300)), (1, 1, (512, 150)), (2, 1, (1, 75))])
+def test_tiles_show_their_part_of_the_photo_right_up_to_its_edge(tmp_path, halvings, column, size):
+    ramp = np.linspace(0, 255, 2049).astype(np.uint8)
+    Image.fromarray(np.tile(ramp, (300, 1))).save(tmp_path / "strip.png")
+
+    tile = Image.open(io.BytesIO(Picture(tmp_path / "strip.png", 2049, 300).tile(halvings, column, 0)))
+    assert tile.size == size
+    assert tile.getpixel((0, 0))[0] == pytest.approx(ramp[(512 << halvings) * column], abs=3)
