@@ -1,15 +1,12 @@
 """Suggested condition states, from rules that users can read and edit."""
 
-from bridgeseg.grading.elements import ElementState, Quantity, element_of, element_states
+from bridgeseg.grading.elements import element_of
 from bridgeseg.grading.grades import grade, grade_all, severity, state_text, worst_first
 from bridgeseg.grading.rules import Rules, load_rules, stored_rules
 
 __all__ = [
-    "ElementState",
-    "Quantity",
     "Rules",
     "element_of",
-    "element_states",
     "grade",
     "grade_all",
     "load_rules",

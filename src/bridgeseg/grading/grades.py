@@ -99,7 +99,7 @@ def _verdicts(defect: Defect, scale: Scale, rule: Rule) -> Iterator[_Verdict]:
 def _against(name: str, size: float, interval: tuple[float, float], limits: tuple[float, ...], state: int) -> _Verdict:
     sign, beyond, within = (-1, "under", "over") if name == "spacing" else (1, "over", "under")
     fewest, most = sorted(sum(sign * end > sign * limit for limit in limits) for end in interval)
-    unit = "mm²" if name == "area" else "mm"
+    unit = "mm2" if name == "area" else "mm"
     if fewest < most:
         relation = f"near {' and '.join(map(_figure, limits[fewest:most]))}"
     else:
@@ -120,12 +120,12 @@ def _references(defect: Defect, material: str, rules: Rules) -> Iterator[str]:
 
 
 def state_text(grade: Grade | None) -> str:
-    """Return "CS2", "CS2–CS3", "too fine to grade", "not graded", or nothing where no rule applies."""
+    """Return "CS2", "CS2-CS3", "too fine to grade", "not graded", or nothing where no rule applies."""
     if grade is None:
         return ""
     if grade.low is None:
         return TOO_FINE if grade.note.lower().startswith(TOO_FINE) else "not graded"
-    return f"CS{grade.low}" if grade.low == grade.high else f"CS{grade.low}–CS{grade.high}"
+    return f"CS{grade.low}" if grade.low == grade.high else f"CS{grade.low}-CS{grade.high}"
 
 
 def severity(defect: Defect) -> tuple[float, ...]:

@@ -2,5 +2,6 @@
 
 from bridgeseg.measuring.defects import is_line, measure, measure_regions
 from bridgeseg.measuring.millimetres import with_scale
+from bridgeseg.measuring.spacing import respaced
 
-__all__ = ["is_line", "measure", "measure_regions", "with_scale"]
+__all__ = ["is_line", "measure", "measure_regions", "respaced", "with_scale"]

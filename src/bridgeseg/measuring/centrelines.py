@@ -1,7 +1,7 @@
 """Smooth centrelines that reach the ends of their regions, and the stations along them where widths are read."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -9,12 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bridgeseg.measuring.branches import chains_of
-from bridgeseg.measuring.thinning import Floats, Ints, Sheet
+from bridgeseg.measuring.shapes import distances_along, interpolated, normals_of
+from bridgeseg.measuring.thinning import Floats, Ints, Sheet, Skeleton
 from bridgeseg.records import Region
 
 STATION_STEP_PX = 4.0
 STATIONS_PER_BRANCH = 300  # Beyond this the stations of a long branch move apart.
-SHOULDER = 0.75  # How far to the side, in radii, an end is probed for being round.
+MAX_END_RADIUS_PX = 200
+
+_Line = tuple[Floats, Floats, NDArray[np.bool_]]  # (N, 2) points, the rough radius at each, and which are forks.
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,43 +45,52 @@ class Stations:
 def centrelines(regions: Sequence[Region]) -> tuple[list[Branch], Stations]:
     """Return at least one branch for each region, none of which may be empty."""
     sheet = Sheet(regions)
-    skeleton = sheet.thin()
-    chains, forks = chains_of(skeleton)
-    at_fork = np.zeros(len(skeleton.points), bool)
-    at_fork[forks] = True
-    lines = [(int(skeleton.region[chain[0]]), np.array(chain)) for chain in chains]
-    dots = set(range(len(regions))) - {region for region, _ in lines}
-    lines += [(region, np.searchsorted(skeleton.region, [region, region])) for region in sorted(dots)]
-
     branches, rows, count = [], [], 0
-    for region, chain in lines:
-        points, radii, forked = skeleton.points[chain], skeleton.radius[chain], at_fork[chain]
-        if region in dots:
-            points = points + _long_axis(regions[region]) * [[-0.01], [0.01]]
-        radius = float(np.sort(radii)[len(radii) // 2])
-        first = 0 if forked[0] else _bent_end(radii, radius)
-        last = len(chain) - (0 if forked[-1] else _bent_end(radii[::-1], radius))
-        points, radii, forked = _smoothed(points[first:last], radius), radii[first:last], forked[first:last]
-        for end in (0, -1):
-            if not forked[end]:
-                tip = _tip(sheet, region, points[::-1] if end else points, float(radii[end]))
-                points = np.concatenate([points, tip] if end else [tip, points])
-                radii, forked = (np.concatenate([v, v[-1:]] if end else [v[:1], v]) for v in (radii, forked))
-        along = np.concatenate([[0], np.cumsum(np.hypot(*(points[1:] - points[:-1]).T))])
-        rows.append(_stations(points, along, radii, forked, radius))
-        branches.append(Branch(region, points, float(along[-1]), slice(count, count := count + len(rows[-1][0]))))
+    for region, rough in _rough_lines(regions, sheet.thin()):
+        points, radii, forked = _finished(rough, sheet, region)
+        along = distances_along(points)
+        rows.append(_stations(points, along, radii, forked))
+        branches.append(Branch(region, points, float(along[-1]), slice(count, count + len(rows[-1][0]))))
+        count = branches[-1].stations.stop
 
     number = np.repeat(np.arange(len(rows)), [len(row[0]) for row in rows])
     along, points, tangents, radii, clear = (np.concatenate(column) for column in zip(*rows, strict=True))
-    normals = _unit(tangents)[:, ::-1] * (-1, 1)
-    owners = np.array([branch.region for branch in branches])[number]
+    normals, owners = normals_of(tangents), np.array([branch.region for branch in branches])[number]
     points, radii = _centred(sheet, owners, points, normals, radii)
     return branches, Stations(number, along, points, normals, radii, clear)
 
 
-def _unit(vectors: Floats) -> Floats:
-    vectors = vectors + (1e-9, 0)  # noqa: RUF005 - gives a direction to a vector that has none.
-    return vectors / np.hypot(vectors[..., :1], vectors[..., 1:])
+def _rough_lines(regions: Sequence[Region], skeleton: Skeleton) -> Iterator[tuple[int, _Line]]:
+    """Yield each branch of the skeleton with its region's number."""
+    chains, forks = chains_of(skeleton)
+    at_fork = np.zeros(len(skeleton.points), bool)
+    at_fork[forks] = True
+    for chain in map(np.array, chains):
+        yield int(skeleton.region[chain[0]]), (skeleton.points[chain], skeleton.radius[chain], at_fork[chain])
+    # A speck thins to one point, which is given the speck's direction.
+    for region in sorted(set(range(len(regions))) - set(skeleton.region[[chain[0] for chain in chains]].tolist())):
+        twice = np.searchsorted(skeleton.region, [region, region])
+        points = skeleton.points[twice] + _long_axis(regions[region]) * [[-0.01], [0.01]]
+        yield region, (points, skeleton.radius[twice], at_fork[twice])
+
+
+def _finished(line: _Line, sheet: Sheet, region: int) -> _Line:
+    """Smooth a branch and carry its free ends on to the ends of the region."""
+    points, radii, forked = line
+    radius = _middle(radii)
+    first = 0 if forked[0] else _bent_end(radii, radius)
+    last = len(points) - (0 if forked[-1] else _bent_end(radii[::-1], radius))
+    points, kept = _smoothed(points[first:last], radius), np.arange(first, last)
+    if not forked[0]:
+        points, kept = np.concatenate([_tip(sheet, region, points, radii[first]), points]), np.append(first, kept)
+    if not forked[-1]:
+        tip = _tip(sheet, region, points[::-1], radii[last - 1])
+        points, kept = np.concatenate([points, tip]), np.append(kept, last - 1)
+    return points, radii[kept], forked[kept]
+
+
+def _middle(values: Floats) -> float:
+    return float(np.sort(values)[len(values) // 2])
 
 
 def _long_axis(region: Region) -> Floats:
@@ -105,7 +117,7 @@ def _bell(sigma: float) -> Floats:
 
 def _smoothed(points: Floats, radius: float) -> Floats:
     """Take out the pixel steps, which would add up to 8% to the length. Both ends stay where they are."""
-    bell = _bell(min(max(1.5, radius / 3), (len(points) - 1) / 3))
+    bell = _bell(min(max(1.8, radius / 3), (len(points) - 1) / 3))
     reach = len(bell) // 2
     padded = np.concatenate([2 * points[0] - points[reach:0:-1], points, 2 * points[-1] - points[::-1][1 : reach + 1]])
     return np.column_stack([np.convolve(axis, bell, "valid") for axis in padded.T])
@@ -114,37 +126,38 @@ def _smoothed(points: Floats, radius: float) -> Floats:
 def _tip(sheet: Sheet, region: int, points: Floats, radius: float) -> Floats:
     """Return, as (1, 2), where the line that starts at `points[0]` really ends.
 
-    A square end is reached. A round one is the stroke of a pen or the spread of a mask, so the line stops at its centre.
+    A square end is reached. A round one comes from a brush or a mask's spread, so the line stops at its centre.
     """
-    heading = _unit(points[0] - points[min(len(points) - 1, int(2 * radius) + 4)])
-    side = heading[::-1] * (-1, 1)
-    region_row = np.array([region])
+    radius = min(radius, MAX_END_RADIUS_PX)
+    x, y = points[0] - points[min(len(points) - 1, int(2 * radius) + 6)]
+    heading = np.array([math.cos(angle := math.atan2(y, x)), math.sin(angle)])
+    step = max(radius / 12, 0.3)
+    forward = np.arange(step / 2 - radius - 2, 6 * radius + 4, step)
+    sideways = np.arange(-1.6 * radius - 1, 1.6 * radius + 1, step)
+    grid = points[0] + forward[:, None, None] * heading + sideways[:, None] * heading[::-1] * (-1, 1)
+    inside = sheet.holds(np.array([region]), grid.reshape(1, -1, 2)).reshape(grid.shape[:2])
+    behind = int(np.searchsorted(forward, 0))
+    widths = inside.sum(1) * step
+    stop = behind + int(np.argmin(np.append(widths[behind:], 0)))
+    half = widths[:behind].mean() / 2
+    # How far each lane of the band runs on. An oblique cut tilts these; only a round end bends them.
+    runs = inside[behind:stop].sum(0) * step + forward[behind] - step / 2
+    middle = (inside[:behind].sum(0) * sideways).sum() / max(inside[:behind].sum(), 1)
+    aside = np.abs(sideways - middle) / max(half, step)
+    centre, shoulders = (runs[aside <= max(0.4, aside.min())].mean(), runs[(aside > 0.6) & (aside < 0.9)])
+    if half < 1 or not len(shoulders):
+        return points[:1] + max(centre, 0) * heading
+    roundness = (centre - shoulders.mean() - 0.2) / (0.32 * half)  # 1 for a half disc; pixel steps give the 0.2.
+    return points[:1] + max(centre - half * min(max((roundness - 0.2) / 0.45, 0), 1), 0) * heading
 
-    def reach(starts: Floats, headings: Floats, limit: float) -> Floats:
-        steps = np.arange(0.125, limit, 0.25)[:, None]
-        inside = sheet.holds(region_row, starts[:, None] + steps * headings[:, None])
-        return np.cumprod(inside, axis=1).sum(1) / 4
 
-    left, right, ahead = reach(points[:1], np.array([side, -side, heading]), 8 * radius + 4)
-    half = min((left + right) / 2, 1.5 * radius)
-    if half >= 2:
-        offsets = (left - right) / 2 + np.array([[-SHOULDER], [0], [SHOULDER]]) * half
-        a, middle, b = reach(points[0] + offsets * side, heading[None], 8 * radius + 4)
-        bulge = (middle - (a + b) / 2) / (1 - math.sqrt(1 - SHOULDER**2))
-        ahead = max(middle - min(max(bulge, 0), half), 0)
-    return points[:1] + ahead * heading
-
-
-def _stations(
-    points: Floats, along: Floats, radii: Floats, forked: NDArray[np.bool_], radius: float
-) -> tuple[NDArray[np.generic], ...]:
+def _stations(points: Floats, along: Floats, radii: Floats, forked: NDArray[np.bool_]) -> tuple[np.ndarray, ...]:
     """Return one branch's (along, points, tangents, rough radii, clear)."""
-    length = along[-1]
+    length, radius = along[-1], _middle(radii)
     count = int(min(max(length / max(STATION_STEP_PX, radius / 2), 1), STATIONS_PER_BRANCH))
     places = (np.arange(count) + 0.5) * (length / count)
     span = max(3.0, radius)
-    three = places + [[0], [span], [-span]]  # noqa: RUF005
-    here, ahead, behind = np.stack([np.interp(three, along, axis) for axis in points.T], -1)
+    here, ahead, behind = interpolated(points, along, places + np.array([[0], [span], [-span]]))
     clear = np.minimum(places, length - places) > radius
     for fork in np.flatnonzero(forked):
         clear &= np.abs(places - along[fork]) > 2 * radii[fork] + 2

@@ -12,13 +12,14 @@ from bridgeseg.geometry import fill, regions_of, trace
 from bridgeseg.measuring.centrelines import Branch, Stations, centrelines
 from bridgeseg.measuring.millimetres import with_scale
 from bridgeseg.measuring.shapes import array_of, diameter, direction_deg, ring_area, simplified
-from bridgeseg.measuring.spacing import spacings
+from bridgeseg.measuring.spacing import respaced
 from bridgeseg.measuring.thinning import Floats
 from bridgeseg.measuring.widths import read_widths, width_interval
 from bridgeseg.media.pixels import Pixels
 from bridgeseg.records import Defect, Polygon, Region, Rgb, Scale, top_first
 
 STEADY_STATIONS = 7  # The largest width must hold for most of this many stations: an air hole or a chip does not.
+WIDEST_SHARE = 0.03  # This share of a long crack is passed over, since somewhere along it a lip has always broken.
 PROFILE_POINTS = 100
 
 
@@ -53,13 +54,14 @@ def measure(
 def measure_regions(pixels: Pixels, regions: Sequence[Region], scale: Scale | None = None) -> list[Defect]:
     """Return one defect for each region, in order, numbered from 1. Only windows of `pixels` are read."""
     defects = [_outlined(number, region) for number, region in enumerate(regions, 1)]
+    on_sheath = scale is not None and scale.source == "rig"  # On black plastic a crack can be the paler.
     for label in {region.label for region in regions if is_line(region.label) or region.label == "exposed_rebar"}:
         chosen = [index for index, defect in enumerate(defects) if defect.label == label and defect.area_px]
         if chosen:
             solid = [_without_pinholes(regions[index], defects[index]) for index in chosen]
-            for index, sizes in zip(chosen, _line_sizes(pixels, solid, label), strict=True):
+            for index, sizes in zip(chosen, _line_sizes(pixels, solid, label, on_sheath), strict=True):
                 defects[index] = replace(defects[index], **sizes)
-    return [with_scale(defect, scale) for defect in defects] if scale else defects
+    return [with_scale(defect, scale) if scale else defect for defect in respaced(defects)]
 
 
 def _outlined(number: int, region: Region) -> Defect:
@@ -82,25 +84,23 @@ def _without_pinholes(region: Region, defect: Defect) -> Region:
     return region if tuple(kept) == defect.outline else fill(kept, region.box[:1:-1], region.label)
 
 
-def _line_sizes(pixels: Pixels, regions: Sequence[Region], label: str) -> list[dict[str, Any]]:
+def _line_sizes(pixels: Pixels, regions: Sequence[Region], label: str, on_sheath: bool) -> list[dict[str, Any]]:
     """Return the fields of `Defect` that come from the centreline, for regions of one class."""
     branches, stations = centrelines(regions)
-    gaps, widths = [None] * len(branches), np.full(len(stations.along), np.nan)
+    widths = np.full(len(stations.along), np.nan)
     if is_line(label):
-        gaps = spacings(branches, stations)  # type: ignore[assignment]
-        widths = read_widths(pixels, stations, may_be_pale="scratch" in label.lower())
+        widths = read_widths(pixels, stations, may_be_pale=on_sheath or "scratch" in label.lower())
     owned: list[list[int]] = [[] for _ in regions]
     for number in sorted(range(len(branches)), key=lambda number: -branches[number].length):
         owned[branches[number].region].append(number)
     sizes = []
     for numbers in owned:
-        own, gap = [branches[number] for number in numbers], gaps[numbers[0]]
+        own = [branches[number] for number in numbers]
         sizes.append(
             {
                 "centreline": tuple(simplified(branch.points) for branch in own),
                 "length_px": round(max(sum(branch.length for branch in own), 1.0), 2),
                 "direction_deg": direction_deg(own[0].points),
-                "spacing_px": gap and round(gap, 1),
                 **_width_sizes(own, stations, widths),
             }
         )
@@ -125,9 +125,10 @@ def _width_sizes(branches: list[Branch], stations: Stations, widths: Floats) -> 
     long_enough = [parts[0][1], *(part for _, part in parts[1:] if len(part) >= STEADY_STATIONS)]
     steady = [_running_median(widths[part]) for part in long_enough]
     joined = np.concatenate(steady)
-    peak = np.flatnonzero(joined == joined.max())
+    top = float(np.sort(joined)[-1 - int(WIDEST_SHARE * len(joined))])
+    peak = np.flatnonzero(joined == top)
     widest = np.concatenate(long_enough)[peak[len(peak) // 2]]
-    largest = max(float(joined.max()), median)
+    largest = max(top, median)
     profile = np.column_stack([stations.along[long_enough[0]], steady[0]])[:: -(-len(steady[0]) // PROFILE_POINTS)]
     return {
         "width_px": round(median, 3),

@@ -14,6 +14,22 @@ def array_of(line: Line) -> Floats:
     return np.fromiter(chain.from_iterable(line), np.float64, 2 * len(line)).reshape(-1, 2)
 
 
+def distances_along(points: Floats) -> Floats:
+    """Return how far along a line each of its (N, 2) points is."""
+    return np.concatenate([[0], np.cumsum(np.hypot(*(points[1:] - points[:-1]).T))])
+
+
+def interpolated(points: Floats, along: Floats, places: Floats) -> Floats:
+    """Return the (..., 2) points at distances `places` along a line."""
+    return np.stack([np.interp(places, along, axis) for axis in points.T], -1)
+
+
+def normals_of(vectors: Floats) -> Floats:
+    """Return (..., 2) vectors of length one, a quarter turn from these. One without length counts as level."""
+    angles = np.arctan2(vectors[..., 1], vectors[..., 0])
+    return np.stack([-np.sin(angles), np.cos(angles)], -1)
+
+
 def diameter(points: Floats) -> float:
     """Return the largest distance between any two of (N, 2) points."""
     hull = cv2.convexHull((points - points[0]).astype(np.float32))[:, 0]

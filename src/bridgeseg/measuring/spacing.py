@@ -2,77 +2,94 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
-from bridgeseg.measuring.centrelines import Branch, Stations
+from bridgeseg.measuring.shapes import array_of, distances_along, interpolated, normals_of
 from bridgeseg.measuring.thinning import Floats, Ints
+from bridgeseg.records import Defect, Line
 
 CELLS = 768  # Along the longer side of the map on which rays are followed.
 MAX_ANGLE_DEG = 30
-RAYS_PER_BRANCH = 9
+HEADING_PX = 60  # A crack zigzags, so its direction is taken over this much to either side.
+RAYS = 9  # From each defect's longest branch.
 RAYS_AT_ONCE = 2048
 STEPS_AT_ONCE = 64
 
 
-def spacings(branches: Sequence[Branch], stations: Stations) -> list[float | None]:
-    """Return each branch's median distance in px to the nearest parallel branch, if most of it has one."""
-    if len(branches) < 2:
-        return [None] * len(branches)
-    corner = stations.points.min(0)
-    cell = max(float((stations.points - corner).max()) / CELLS, 1.0)
-    places = (stations.points - corner) / cell + 1.5
-    chart, normals = _chart(branches, stations, places)
-    rays = [np.arange(b.stations.start, b.stations.stop) for b in branches]
-    rays = [rows[len(rows) // (2 * RAYS_PER_BRANCH) :: max(len(rows) // RAYS_PER_BRANCH, 1)] for rows in rays]
-    sources = np.concatenate(rays)
-    gaps = np.full(len(sources), np.inf)
-    for start in range(0, len(sources), RAYS_AT_ONCE):
-        part = slice(start, start + RAYS_AT_ONCE)
-        hits = _first_hits(chart, places, normals, stations.branch, sources[part])
-        across = ((stations.points[hits] - stations.points[sources[part]]) * normals[sources[part]]).sum(1)
-        gaps[part] = np.where(hits >= 0, np.abs(across), np.inf)
-    result: list[float | None] = []
-    for found in np.split(gaps, np.cumsum([len(rows) for rows in rays[:-1]])):
-        seen = np.sort(found[found < np.inf])
-        result.append(float(seen[len(seen) // 2]) if 2 * len(seen) > len(found) else None)
+def respaced(defects: Sequence[Defect]) -> list[Defect]:
+    """Return one photo's defects with `spacing_px` found from their centrelines; rejected ones are no neighbours.
+
+    The spacing is the median distance to the nearest parallel branch of the same class, if most of the defect's
+    longest branch has one. `with_scale` then gives it in mm.
+    """
+    result = list(defects)
+    lines = [i for i, defect in enumerate(defects) if defect.centreline and defect.status != "rejected"]
+    for label in {defects[index].label for index in lines}:
+        chosen = [index for index in lines if defects[index].label == label]
+        for index, gap in zip(chosen, _spacings([defects[index].centreline for index in chosen]), strict=True):
+            if gap != defects[index].spacing_px:
+                result[index] = replace(defects[index], spacing_px=gap, spacing_mm=None)
     return result
 
 
-def _chart(branches: Sequence[Branch], stations: Stations, places: Floats) -> tuple[Ints, Floats]:
-    """Return a map that holds a station's number along each branch and -1 elsewhere, and the general normals."""
+def _spacings(centrelines: list[tuple[Line, ...]]) -> list[float | None]:
+    branches = [line for centreline in centrelines for line in centreline]
+    if len(branches) < 2:
+        return [None] * len(centrelines)
+    parts = [_samples(array_of(line)) for line in branches]
+    points, ahead, behind = np.concatenate(parts, axis=1)
+    normals, counts = normals_of(ahead - behind), np.array([part.shape[1] for part in parts])
+    branch = np.repeat(np.arange(len(parts)), counts)
+    longest = np.cumsum([0, *map(len, centrelines[:-1])])
+    shares = (np.arange(RAYS) + 0.5) / RAYS
+    sources = ((np.cumsum(counts) - counts)[longest, None] + counts[longest, None] * shares).astype(int).ravel()
+
+    places = (points - points.min(0)) / max(float(np.ptp(points, axis=0).max()) / CELLS, 1.0) + 1.5
+    chart = _chart(places, branch)
+    unique, back = np.unique(sources, return_inverse=True)
+    batches = np.split(unique, range(RAYS_AT_ONCE, len(unique), RAYS_AT_ONCE))
+    hits = np.concatenate([_first_hits(chart, places, normals, branch, batch) for batch in batches])[back]
+    across = np.abs(((points[hits] - points[sources]) * normals[sources]).sum(1))
+    gaps = np.sort(np.where(hits >= 0, across, np.inf).reshape(-1, RAYS))
+    seen = np.isfinite(gaps).sum(1).tolist()
+    return [round(row[n // 2], 1) if 2 * n > RAYS else None for row, n in zip(gaps.tolist(), seen, strict=True)]
+
+
+def _samples(line: Floats) -> Floats:
+    """Return (3, N, 2): points along a line, and a point ahead of and behind each."""
+    along = distances_along(line)
+    places = np.linspace(0, along[-1], int(min(along[-1] / 16, 100)) + 3)
+    return interpolated(line, along, places + np.array([[0], [HEADING_PX], [-HEADING_PX]]))
+
+
+def _chart(places: Floats, branch: Ints) -> Ints:
+    """Return a map that holds a sample's number along each branch, and -1 elsewhere."""
     cells = places.astype(np.int32)
     chart = np.full(cells.max(0)[::-1] + 2, -1, np.int32)
-    normals = np.empty_like(stations.normals)
-    for branch in branches:
-        first, stop = branch.stations.start, branch.stations.stop
-        # A crack zigzags, so its direction is taken over some tens of stations.
-        reach = min(15, (stop - first - 1) // 2)
-        for axis in (0, 1):
-            normals[first:stop, axis] = np.convolve(stations.normals[first:stop, axis], np.ones(2 * reach + 1), "same")
-        points = cells[first:stop].tolist()
-        for index, (point, following) in enumerate(zip(points, points[1:] + points[-1:], strict=True)):
-            cv2.line(chart, point, following, first + index, 1, cv2.LINE_4)
-    return chart, normals / np.maximum(np.hypot(*normals.T), 1e-9)[:, None]
+    points = cells.tolist()
+    for index in np.flatnonzero(branch[1:] == branch[:-1]).tolist():
+        cv2.line(chart, points[index], points[index + 1], index, 1, cv2.LINE_4)  # No ray slips through a corner.
+    return chart
 
 
 def _first_hits(chart: Ints, places: Floats, normals: Floats, branch: Ints, sources: Ints) -> Ints:
-    """Look both ways from each source station; return the first station met on another, parallel branch, or -1."""
+    """Look both ways from each source; return the first sample met on another, parallel branch, or -1."""
     hits, waiting = np.full(len(sources), -1), np.arange(len(sources))
-    for first in range(2, int(math.hypot(*chart.shape)), STEPS_AT_ONCE):
+    starts, headings = (places - 0.5).astype(np.float32), normals.astype(np.float32)
+    for first in range(2, int(math.hypot(*chart.shape) / 0.7), STEPS_AT_ONCE):
         rows = sources[waiting]
-        steps = (np.arange(first, first + STEPS_AT_ONCE)[:, None] * (1, -1)).ravel().astype(np.float32)
-        x, y = (
-            (places[rows, i, None] - 0.5).astype(np.float32) + steps * normals[rows, i, None].astype(np.float32)
-            for i in (0, 1)
-        )
+        steps = (np.arange(first, first + STEPS_AT_ONCE)[:, None] * (0.7, -0.7)).ravel().astype(np.float32)
+        x, y = (starts[rows, i, None] + steps * headings[rows, i, None] for i in (0, 1))
         met = cv2.remap(chart, x, y, cv2.INTER_NEAREST, borderValue=-1)
-        ray, step = np.nonzero(met >= 0)
+        ray, step = np.divmod(np.flatnonzero(met >= 0), len(steps))
         source, other = rows[ray], met[ray, step]
         parallel = np.abs((normals[source] * normals[other]).sum(1)) > math.cos(math.radians(MAX_ANGLE_DEG))
         good = parallel & (branch[source] != branch[other])
-        hits[waiting[ray[good]][::-1]] = other[good][::-1]  # Written last, the nearest stays.
+        found, nearest = np.unique(ray[good], return_index=True)
+        hits[waiting[found]] = other[good][nearest]
         waiting = waiting[hits[waiting] < 0]
         if not len(waiting):
             break

@@ -5,20 +5,20 @@ The floor shows only in a crack that is wider than the blur; in a thinner one it
 """
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bridgeseg.measuring.centrelines import STATION_STEP_PX, Stations
 from bridgeseg.measuring.profiles import read_profiles
-from bridgeseg.measuring.thinning import Floats
+from bridgeseg.measuring.thinning import Floats, Ints
 from bridgeseg.media.pixels import Pixels
 
 # The two fitted constants; benchmarks/widths.py fits and cross-validates them.
 FLOOR_DARKNESS = 0.88
 SPREAD = 0.37  # Half the 90% interval of a crack 1 px wide, in px. It grows with the root of the width.
 
+MARGIN = 0.75  # How far outside its edges a crack's blur is taken to reach, in widths of its slopes.
 LEAST_SPREAD = 0.08  # As a share of the width: the lips of a wide crack are not sharp.
 THINNEST_PX = 0.3  # A weaker line cannot be told from the grain of concrete.
 MAX_RADIUS_PX = 256
@@ -26,8 +26,7 @@ LANES = (-STATION_STEP_PX / 3, 0.0, STATION_STEP_PX / 3)
 LOOKOUT = np.array([0.0, 0.5, 1, 1.4, 2, 2.8, 4, 5.6, 7])  # In radii of the mask.
 
 
-@dataclass(frozen=True)
-class Dips:
+class Dips(NamedTuple):
     """The dark valley in each of N profiles. Darkness runs from 0 on the surface beside it to 1 for black."""
 
     area: Floats  # Summed darkness, px.
@@ -35,13 +34,6 @@ class Dips:
     floor: Floats  # The mean darkness between the two slopes.
     span: Floats  # Width at half depth, px.
     slope: Floats  # How wide each slope is, px: about 2.5 sigma of the blur.
-
-    def widths(self, floor_darkness: float) -> Floats:
-        # A dark, flat-bottomed valley shows its floor. So does a pale one that no blur could have made so wide.
-        flat = _ramp(self.span, 2.6, 3.5) * _ramp(self.span / self.slope, 1.2, 1.6) * _ramp(self.darkest, 0.45, 0.6)
-        shown = np.maximum(flat, _ramp(self.span, 7, 10))
-        assumed = floor_darkness + (self.floor - floor_darkness) * shown
-        return np.maximum(self.area / np.maximum(assumed, 0.02), THINNEST_PX)
 
 
 def read_widths(pixels: Pixels, stations: Stations, may_be_pale: bool) -> Floats:
@@ -57,18 +49,32 @@ def read_widths(pixels: Pixels, stations: Stations, may_be_pale: bool) -> Floats
     pale = may_be_pale & (np.bincount(stations.branch, brighter) > 0)[stations.branch]
     radius = np.minimum(np.where(pale, radius, _dark_radius(sides, radius)), MAX_RADIUS_PX)
 
-    widths = np.empty(len(radius))
+    table, blank = np.empty((len(Dips._fields), len(radius))), np.empty(len(radius), bool)
     reaches = np.ceil(1.5 ** np.ceil(np.log(1.2 * radius + 9) / np.log(1.5)))  # A few sizes, for whole arrays.
     for reach in set(reaches.tolist()):
         rows = np.flatnonzero(reaches == reach)
         across = np.arange(-reach, reach + 1)
         profiles = read_profiles(pixels, stations.points[rows], stations.normals[rows], across, LANES)
         profiles[pale[rows]] = 255 - profiles[pale[rows]]
-        dips = find_dips(profiles, radius[rows])
-        # How white a pale line is cannot be assumed, so its width is that at half height: blur included.
-        found = np.where(pale[rows], dips.span, dips.widths(FLOOR_DARKNESS))
-        widths[rows] = np.where(np.ptp(profiles, axis=1) > 1, found, np.nan)
-    return widths
+        table[:, rows], blank[rows] = _find_dips(profiles, radius[rows]), np.ptp(profiles, axis=1) <= 1
+    dips = Dips(*table)
+    # How white a pale line is cannot be assumed, so its width is that at half height: blur included.
+    return np.where(blank, np.nan, np.where(pale, dips.span, _widths(dips, stations.branch)))
+
+
+def _widths(dips: Dips, branch: Ints) -> Floats:
+    """Divide each valley's summed darkness by its floor's: the one that it shows, or else the usual one."""
+    squareness = dips.span / dips.slope  # About 1 for a blurred line, and without limit for a wide groove.
+    deep = _ramp(dips.span, 2.6, 3.5) * _ramp(squareness, 1.2, 1.6) * _ramp(dips.darkest, 0.45, 0.6)
+    shallow = _ramp(dips.span, 5, 8) * _ramp(squareness, 2, 3) * _ramp(dips.floor, 0.15, 0.3)
+    floor = FLOOR_DARKNESS + (dips.floor - FLOOR_DARKNESS) * np.maximum(deep, shallow)
+    # A stretch that is much paler than the rest of its branch is a stain or a chipped lip, not a wider crack.
+    counts = np.bincount(branch)
+    typical = floor[np.lexsort((floor, branch))[np.cumsum(counts) - (counts + 1) // 2]][branch]
+    floor = np.where(floor < 0.75 * typical, typical, floor)
+    widths = dips.area / np.maximum(floor, 0.02)
+    # A wide crack ends at half depth; darkness beyond that belongs to its banks.
+    return np.maximum(np.minimum(widths, np.maximum(dips.span, 7)), THINNEST_PX)
 
 
 def width_interval(width: float) -> tuple[float, float]:
@@ -85,7 +91,7 @@ def _dark_radius(sides: Floats, radius: Floats) -> Floats:
     return np.where((steps > 0) & (floor < 0.55 * surface), LOOKOUT[2 + steps] * (radius + 1), radius)
 
 
-def find_dips(profiles: Floats, radius: Floats) -> Dips:
+def _find_dips(profiles: Floats, radius: Floats) -> Dips:
     """Find the valley of each (N, K) profile within `radius` (N,) px of its middle."""
     profiles = np.maximum(profiles, 0.5)
     x = np.arange(profiles.shape[1], dtype=np.float32)
@@ -99,15 +105,17 @@ def find_dips(profiles: Floats, radius: Floats) -> Dips:
     lowest = np.where(np.abs(away) < 1, profiles / light * (1 + 0.05 * away**2), np.inf).argmin(1)
     bottom = profiles[np.arange(len(profiles)), lowest]
 
+    # Beyond the radius the crack cannot go on, however dark the surface is there.
+    within = np.where(np.abs(x - middle) <= 1.2 * radius[:, None] + 3, profiles, np.float32(1000))
     for _ in range(2):  # The edges say where the surface is, and the surface says where the edges are.
-        first = lowest - _half_depth(profiles[:, ::-1], len(x) - 1 - lowest, bottom, left)
-        last = lowest + _half_depth(profiles, lowest, bottom, right)
+        first = lowest - _half_depth(within[:, ::-1], len(x) - 1 - lowest, bottom, left)
+        last = lowest + _half_depth(within, lowest, bottom, right)
         span = np.maximum(last - first, 0.5)
         rise = _at(profiles, np.column_stack([first - 0.5, last + 0.5, first + 0.5, last - 0.5])) @ (1, 1, -1, -1)
         slope = np.clip((left + right - 2 * bottom) / np.maximum(rise, 1e-3), 0.5, span)
-        start, stop = first - 0.7 * slope, last + 0.7 * slope
+        start, stop = first - MARGIN * slope, last + MARGIN * slope
         left = _at(profiles, start[:, None] - (0, 1)).mean(1)
-        right = _at(profiles, stop[:, None] + (0, 1)).mean(1)  # noqa: RUF005
+        right = _at(profiles, stop[:, None] + (0, 1)).mean(1)
 
     ramp = np.clip((x - first[:, None].astype(np.float32)) / span[:, None].astype(np.float32), 0, 1)
     darkness = 1 - profiles / (left[:, None] + (right - left)[:, None] * ramp)
@@ -117,12 +125,12 @@ def find_dips(profiles: Floats, radius: Floats) -> Dips:
         return _at(summed, np.column_stack([a, b]) + 0.5) @ (-1, 1)
 
     darkest = darkness[np.arange(len(profiles)), lowest]
-    centre, half = (first + last) / 2, np.maximum(span / 2 - 0.7 * slope, 0)
+    centre, half = (first + last) / 2, np.maximum(span / 2 - MARGIN * slope, 0)
     floor = np.where(half > 0.5, between(centre - half, centre + half) / np.maximum(2 * half, 1), darkest)
     return Dips(between(start, stop), darkest, floor, span, slope)
 
 
-def _half_depth(profiles: Floats, lowest: NDArray[np.integer], bottom: Floats, surface: Floats) -> Floats:
+def _half_depth(profiles: Floats, lowest: Ints, bottom: Floats, surface: Floats) -> Floats:
     """Return how far to the right of `lowest` each profile climbs half way to the surface for good."""
     below = ((np.maximum(surface, bottom + 1) + bottom) / 2)[:, None] - profiles
     # The running sum peaks at the true edge even where a bright grain lies on the crack's floor.

@@ -69,7 +69,7 @@ def _from_sensor(metadata: Metadata) -> float:
 
 
 def _from_film_equivalent(metadata: Metadata, short: int, long: int) -> float:
-    """The equivalent refers to the whole sensor's diagonal; a 16:9 photo uses its full width, as a rule of a 4:3 one."""
+    """The equivalent refers to the whole sensor's diagonal; a 16:9 photo is as a rule cut from a 4:3 sensor."""
     if not 1.2 < long / short < 1.8:  # A square crop or a panorama.
         return 0
     diagonal = math.hypot(long, short if long / short < 1.55 else long * 3 / 4)

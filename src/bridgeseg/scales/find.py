@@ -11,10 +11,11 @@ import numpy as np
 from bridgeseg.errors import UsageError
 from bridgeseg.geometry import fill, paint_onto, regions_of
 from bridgeseg.media.metadata import Metadata, read_metadata
+from bridgeseg.media.mosaic import Mosaic
 from bridgeseg.media.pixels import Pixels
 from bridgeseg.records import Georeference, Point, Region, Scale
 from bridgeseg.scales.camera import laser_range_m, scale_at
-from bridgeseg.scales.geotiff import is_geotiff, read_geotiff
+from bridgeseg.scales.geotiff import map_scale
 from bridgeseg.scales.marker import marker_scale
 from bridgeseg.scales.options import NoScale, ScaleOptions
 
@@ -35,19 +36,16 @@ def find_scale(
     options: ScaleOptions = NOTHING_SAID,
     row: ScaleOptions = NOTHING_SAID,
     metadata: Metadata | None = None,
+    georeference: Georeference | None = None,
 ) -> Found:
     """Return the first scale that applies: the table's `row`, then `options`, then a GeoTIFF's, then a laser range.
 
-    `path` is None for a picture that has no file of its own, such as a video frame.
+    `path` is None for a picture that has no file of its own, such as a video frame. `metadata` and `georeference`
+    save reading the file again.
     """
     tags = metadata or (read_metadata(path) if path and isinstance(pixels, np.ndarray) else Metadata())
     at_distance = partial(scale_at, metadata=tags, shape=pixels.shape, focal_px=row.focal_px or options.focal_px)
-    reasons, mapped, place = [], None, None
-    if path and is_geotiff(Path(path), tags):
-        try:
-            mapped, place = read_geotiff(Path(path)) or (None, None)
-        except NoScale as reason:
-            reasons.append(reason)
+    place = pixels.georeference if isinstance(pixels, Mosaic) else georeference
 
     def sources() -> Iterator[Callable[[], Scale]]:
         for said in row, options:
@@ -57,12 +55,12 @@ def find_scale(
                 yield partial(Scale, said.mm_per_px, "table" if said is row else "given")
             if said.distance_m:
                 yield partial(at_distance, said.distance_m, "distance")
-        if mapped:
-            yield lambda: mapped
+        if place:
+            yield partial(map_scale, place, pixels.shape)
         if distance_m := laser_range_m(tags):
             yield partial(at_distance, distance_m, "laser")
 
-    scale = None
+    scale, reasons = None, []
     for source in sources():
         try:
             scale = source()

@@ -25,7 +25,7 @@ HEADINGS = {
     "material": ("material",),
 }
 UNITS = {"mm_per_px": "mm/px", "distance_m": "m", "marker_mm": "mm", "focal_px": "px"}
-EMPTY = ("", "-", "–", "—", "n/a", "na", "#n/a", "none", "null")
+EMPTY = ("", "-", "\N{EN DASH}", "\N{EM DASH}", "n/a", "na", "#n/a", "none", "null")
 HEADER_WITHIN_ROWS = 50
 
 
