@@ -63,7 +63,7 @@ def _corrected(path: Path) -> bool:
 def _annotation(photo: Photo, defect: Defect) -> dict[str, Any]:
     region = fill(defect.outline, (photo.height, photo.width))
     size = [photo.height, photo.width]
-    packed = frPyObjects({"size": size, "counts": _runs(region, *size)}, *size)
+    packed = frPyObjects({"size": size, "counts": run_lengths(region, *size)}, *size)
     return {
         "segmentation": {"size": size, "counts": packed["counts"].decode()},
         "area": int(region.mask.sum()),
@@ -74,7 +74,7 @@ def _annotation(photo: Photo, defect: Defect) -> dict[str, Any]:
     }
 
 
-def _runs(region: Region, height: int, width: int) -> list[int]:
+def run_lengths(region: Region, height: int, width: int) -> list[int]:
     """Return the lengths of the runs down the photo's columns, empty first, without an array of the photo's size."""
     columns, rows = np.nonzero(np.diff(region.mask.T, prepend=False, append=False))
     changes, counts = np.unique((columns + region.x) * height + rows + region.y, return_counts=True)

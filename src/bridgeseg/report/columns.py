@@ -32,7 +32,7 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Column:
-    """One column. `kind` names a unit, or is "text", "path" or "state"; `get` takes its stored value from a row."""
+    """`kind` names a unit, or is "text", "path", "class" or "state"; `get` takes the stored value from a row."""
 
     key: str
     title: str
@@ -53,6 +53,8 @@ class Column:
         value, unit = self.get(row), units.get(self.kind)
         if value is None:
             return ""
+        if self.kind == "class":
+            return class_text(str(value))
         return unit.figure(unit.convert(float(value))) if unit else str(value)
 
 
@@ -112,7 +114,7 @@ def _centre(axis: int) -> Callable[[Row], Cell]:
 _DEFECT = (
     Column("photo", "Photo", "path", attrgetter("photo.name")),
     Column("id", "No.", "count", _of_defect("id")),
-    Column("class", "Class", "text", _of_defect("label")),
+    Column("class", "Class", "class", _of_defect("label")),
     Column("confidence", "Confidence", "share", _of_defect("confidence")),
     Column("area_px", "Area", "pixels", _of_defect("area_px")),
     Column("length_px", "Length", "pixels", _of_defect("length_px")),

@@ -12,7 +12,7 @@ from bridgeseg.report.job import Job
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 # What keeps a spreadsheet from running a cell. A path that gains "./" still names the same file.
-_GUARDS = {"path": "./", "text": "'"}
+_GUARDS = {"path": "./", "text": "'", "class": "'"}
 
 
 def write(job: Job, path: Path) -> None:

@@ -113,7 +113,10 @@ class _Drawing:
                 model.add_line((1000 * start_m, 0), (1000 * end_m, -strip.round_mm), {"layer": layer})
                 words = f"{layer.replace('_', ' ').capitalize()}: {unit.text(start_m)} to {unit.text(end_m)}"
                 self._text(model, words, (1000 * start_m, -strip.round_mm - lines_down * size), size, layer)
-        notes = ["The sheath unrolled; its scale is from the cable rig's geometry.", *sheath.notes]
+        notes = [
+            "The sheath unrolled by the rig's geometry. A defect that crosses 12 o'clock is drawn whole, past the edge."
+        ]
+        notes += sheath.notes
         self._title(notes, 5 * strip.round_mm, -1.2 * strip.round_mm, strip.start_mm)
 
     def _title(self, notes: list[str], width: float, bottom: float, left: float) -> None:
@@ -138,10 +141,14 @@ class _Drawing:
         left, top = shelf.take(width, height)
         self._rectangle(layout, left, left + width, height, "FRAMES", top)
         self._text(
-            layout, " · ".join(filter(None, (photo.name, photo.element))), (left, top + 3 * size), 1.4 * size, "FRAMES"
+            layout,
+            " · ".join(filter(None, (photo.name, photo.element))),
+            (left, top + 2.6 * size),
+            1.4 * size,
+            "FRAMES",
         )
         self._text(layout, scale_text(photo, self._job.units), (left, top + size), size, "FRAMES")
-        self._defects(layout, photo, lambda pixels: (flat(pixels) - low) * (1, -1) + (left, top), size / 1.6)
+        self._defects(layout, photo, lambda pixels: (flat(pixels) - low) * (1, -1) + (left, top), size / 1.3)
 
     def _defects(self, layout: Layout, photo: Photo, place: Place, size: float) -> None:
         for defect in photo.defects:
@@ -155,17 +162,20 @@ class _Drawing:
                 vertices = np.zeros((len(points), 5))  # Adding points one by one takes quadratic time.
                 vertices[:, :2] = place(points).round(3)
                 polyline.lwpoints.set(vertices)
-            x, y = place(_label_point(defect, shapes))[0]
+            point = _label_point(defect, shapes)
+            x, y = place(point)[0]
             parts = f"#{defect.id} {size_text(row, self._job.units)}", DEFECT["state"].get(row), defect.status
-            self._text(layout, ", ".join(map(str, filter(None, parts))), (x + size, y), size, f"{layer}_labels")
+            inwards = 1 if point[0, 0] < 0.6 * photo.width else -1  # Or it would run into the next frame.
+            words = ", ".join(map(str, filter(None, parts)))
+            self._text(layout, words, (x + inwards * size, y), size, f"{layer}_labels", ends_there=inwards < 0)
 
     def _layer(self, label: str) -> str:
         if label not in self._layers:
             name = _NOT_IN_LAYER_NAMES.sub("_", one_line(label))[:200]
             while name in self.document.layers or f"{name}_labels" in self.document.layers:
                 name += "_"
-            for layer in (name, f"{name}_labels"):
-                self.document.layers.add(layer).rgb = colour_of(label)
+            self.document.layers.add(name).rgb = colour_of(label)
+            self.document.layers.add(f"{name}_labels")
             self._layers[label] = name
         return self._layers[label]
 
@@ -173,11 +183,14 @@ class _Drawing:
         corners = [(left, top), (right, top), (right, top - height), (left, top - height)]
         layout.add_lwpolyline(corners, close=True, dxfattribs={"layer": layer})
 
-    def _text(self, layout: Layout, text: str, at: tuple[float, float], size: float, layer: str) -> None:
+    def _text(
+        self, layout: Layout, text: str, at: tuple[float, float], size: float, layer: str, ends_there: bool = False
+    ) -> None:
         text = one_line(text)
-        layout.add_text(_literal(text), height=size, dxfattribs={"layer": layer, "insert": at})
+        align = {"halign": 2, "align_point": at} if ends_there else {}
+        layout.add_text(_literal(text), height=size, dxfattribs={"layer": layer, "insert": at, **align})
         if needs_font(text):  # A drawing cannot carry a font, so the letters are also drawn, just above.
-            for letter in _letter_shapes(text, (at[0], at[1] + 1.3 * size), 0.6 * size):
+            for letter in _letter_shapes(text, (at[0], at[1] + 1.35 * size), 0.8 * size):
                 render_hatches(
                     layout, letter, edge_path=False, distance=size / 50, dxfattribs={"layer": "NAME_OUTLINES"}
                 )

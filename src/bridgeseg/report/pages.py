@@ -4,6 +4,8 @@ import io
 import re
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import accumulate, pairwise
+from operator import add
 from pathlib import Path
 
 from PIL import Image
@@ -23,6 +25,7 @@ MARGIN = 42.0
 SIZE = 8.0
 _LEADING = 1.3
 _PAD = 3.0
+_GUTTER = 6.0  # Between figures, which keep right, and the words after them.
 _THUMBNAIL = (64.0, 48.0)
 _MOST_LINES = 40  # Of one cell, so that a row always fits a page.
 _WORDS = re.compile(r"[^ /]*[ /]*")
@@ -67,22 +70,23 @@ class Pages:
         self.canvas.setCreator("bridgeseg")
         self.width, self._top = size[0] - 2 * MARGIN, size[1] - MARGIN
         self.y = self._top
-        self.running_title = title
+        self._title = title
+        self.subject = ""  # Named at the top of each page that it runs on to.
 
     def turn(self) -> None:
         """Begin a new page, unless this one is still empty."""
         if self.y == self._top:
             return
-        self.put(wrapped(self.running_title, self.width - 90, 7)[0], MARGIN, 24, 7, SOFT)
+        self.put(wrapped(self._title, self.width - 90, 7)[0], MARGIN, 24, 7, SOFT)
         self.put(f"Page {self.canvas.getPageNumber()} of ", MARGIN + self.width - 16, 24, 7, SOFT, right=True)
-        self.canvas.doForm("last page")
+        self.canvas.doForm("total")
         self.canvas.showPage()
         self.y = self._top
 
     def close(self) -> None:
         self.turn()
         last = self.canvas.getPageNumber() - 1
-        self.canvas.beginForm("last page")
+        self.canvas.beginForm("total")
         self.put(str(last), MARGIN + self.width - 16, 24, 7, SOFT)
         self.canvas.endForm()
         self.canvas.save()
@@ -91,6 +95,8 @@ class Pages:
         """Turn the page if `height` does not fit on it, and tell whether that happened."""
         if full := self.y - height < MARGIN:
             self.turn()
+            if self.subject:
+                self.put(wrapped(f"Continued: {self.subject}", self.width)[0], MARGIN, self.y + 6, colour=SOFT)
         return full
 
     def put(self, text: str, x: float, y: float, size: float = SIZE, colour: Color = INK, right: bool = False) -> None:
@@ -114,7 +120,9 @@ class Pages:
 
     def heading(self, text: str, note: str = "", level: int = 0, room: float = 90) -> None:
         """Draw a heading with a bookmark, on the next page unless `room` is left on this one."""
+        self.subject = ""
         self.need(room)
+        self.subject = text
         self.y -= 0 if self.y == self._top else 14
         key = f"{self.canvas.getPageNumber()} {self.y}"
         self.canvas.bookmarkHorizontalAbsolute(key, self.y)
@@ -139,8 +147,11 @@ class Pages:
     ) -> None:
         """Draw rows under (heading, "text" | "number" | "state"); `thumbnail` gives the picture of row n, if any."""
         indent = _THUMBNAIL[0] + _PAD if thumbnail else 0
-        widths = _column_widths(heads, rows, self.width - indent)
         kinds = [kind for _, kind in heads]
+        gutters = [_GUTTER * (before == "number" != kind) for before, kind in pairwise(["", *kinds])]
+        widths = _column_widths(heads, rows, self.width - indent - sum(gutters))
+        lefts = list(accumulate(map(add, gutters, [MARGIN + indent, *widths])))
+        columns = list(zip(kinds, lefts, widths, strict=True))
         head, head_height = _broken([name for name, _ in heads], widths)
         for place, row in enumerate(rows):
             image = thumbnail(place) if thumbnail else None
@@ -148,18 +159,16 @@ class Pages:
             height = max(height, _THUMBNAIL[1] + _PAD) if image else height
             if self.need(height + (0 if place else head_height)) or place == 0:
                 self.box(MARGIN, self.y - head_height, self.width, head_height, BAND)
-                self._row(head, kinds, widths, indent, head_height, SOFT)
+                self._row(head, columns, head_height, SOFT)
             if image:
                 self.picture(image, MARGIN, self.y - _THUMBNAIL[1] - _PAD / 2, *_THUMBNAIL)
-            self._row(cells, kinds, widths, indent, height, INK)
+            self._row(cells, columns, height, INK)
             self.box(MARGIN, self.y, self.width, 0.4, LINE)
         self.y -= 6
 
-    def _row(
-        self, cells: list[list[str]], kinds: list[str], widths: list[float], indent: float, height: float, ink: Color
-    ) -> None:
-        x, base = MARGIN + indent, self.y - _PAD - SIZE + 0.5
-        for lines, kind, width in zip(cells, kinds, widths, strict=True):
+    def _row(self, cells: list[list[str]], columns: list[tuple[str, float, float]], height: float, ink: Color) -> None:
+        base = self.y - _PAD - SIZE + 0.5
+        for lines, (kind, x, width) in zip(cells, columns, strict=True):
             colour = ink
             if kind == "state" and (fill := STATE_COLOURS.get(lines[0][-3:])):
                 self.box(x + 1, base - 2.5, measure(lines[0]) + 4, SIZE + 3, HexColor(fill))
@@ -167,7 +176,6 @@ class Pages:
             for place, line in enumerate(filter(None, lines)):
                 at = x + width - _PAD if kind == "number" else x + _PAD
                 self.put(line, at, base - place * SIZE * _LEADING, colour=colour, right=kind == "number")
-            x += width
         self.y -= height
 
 

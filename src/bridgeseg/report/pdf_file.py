@@ -10,6 +10,7 @@ from reportlab.lib.pagesizes import A4, LETTER
 
 from bridgeseg.files import replacing
 from bridgeseg.grading import severity, worst_first
+from bridgeseg.measuring import is_line
 from bridgeseg.records import Photo
 from bridgeseg.report.columns import DEFECT, Column, Row, rule_parts, scale_text, size_columns, size_text
 from bridgeseg.report.job import Job
@@ -22,7 +23,7 @@ from bridgeseg.report.summary import CAUTION, Summary
 WORST_LISTED = 10
 THUMBNAILS_PER_SHEET = 20  # The lesser defects of a crowded photo are listed without a picture.
 _OVERLAY_PX = (1200, 1200)
-_OVERLAY_HEIGHT = 320.0
+_OVERLAY_HEIGHT = 300.0
 _TAGS_PER_SHEET = 60
 
 
@@ -40,12 +41,14 @@ def write(job: Job, path: Path) -> None:
         _summary(pages, job, summary)
         if job.sheath:
             draw_sheath(pages, job, job.sheath)
-        elif sound:
-            pages.heading("Photos with no defect listed")
-            pages.table([(name, "text") for name in ("Photo", "Element", "Scale", "Notes")], sound)
+        if damaged:
+            pages.turn()
         for done, name in enumerate(sorted(damaged, key=damaged.__getitem__, reverse=True)):
             job.progress(done, len(damaged))
             _sheet(pages, job, job.inspection.photo(name))
+        if sound and not job.sheath:
+            pages.heading("Photos with no defect listed")
+            pages.table([(name, "text") for name in ("Photo", "Element", "Scale", "Notes")], sound)
         pages.close()
 
 
@@ -87,9 +90,7 @@ def _signatures(pages: Pages) -> None:
 
 def _sheet(pages: Pages, job: Job, photo: Photo) -> None:
     rows, scaled = [Row(photo, defect) for defect in worst_first(photo.defects)], photo.scale is not None
-    pages.turn()
-    pages.running_title = f"{job.title}: {photo.name}"
-    pages.heading(photo.name)
+    pages.heading(photo.name, room=_OVERLAY_HEIGHT + 260)
     facts = {
         "Element": photo.element,
         "Scale": scale_text(photo, job.units),
@@ -98,12 +99,15 @@ def _sheet(pages: Pages, job: Job, photo: Photo) -> None:
         "Notes": " ".join(photo.notes),
     }
     pages.facts([(name, text) for name, text in facts.items() if text])
-    _overlay(pages, job, photo, rows[:_TAGS_PER_SHEET])
+    _overlay(pages, job, photo, rows[:_TAGS_PER_SHEET] if max(photo.width, photo.height) > 1000 else [])
     pages.table(*_written(job, quantity_columns(scaled), quantity_rows(photo)))
 
     notes: dict[str, int] = {}
     keys = ("id", "class", "state", *(("along", "clock") if job.sheath else ()))
-    columns = [*(DEFECT[key] for key in keys), *size_columns(scaled), DEFECT["diameter"], DEFECT["status"]]
+    max_width, width, length, area = size_columns(scaled)
+    interval = Column("interval", "90% interval", "text", lambda row: _interval(job, row))
+    patches = [area, DEFECT["diameter"]] if any(not is_line(row.defect.label) for row in rows) else []
+    columns = [*(DEFECT[key] for key in keys), max_width, interval, width, length, *patches, DEFECT["status"]]
     columns = [column for column in columns if any(column.get(row) is not None for row in rows)]
     columns.append(Column("notes", "Notes", "text", lambda row: _remarks(row, notes)))
     pages.table(
@@ -111,6 +115,13 @@ def _sheet(pages: Pages, job: Job, photo: Photo) -> None:
         lambda place: _thumbnail(job, rows[place]) if place < THUMBNAILS_PER_SHEET else None,
     )
     pages.facts([(f"[{number}]", text) for text, number in notes.items()], indent=24)
+
+
+def _interval(job: Job, row: Row) -> str | None:
+    return (
+        "–".join(filter(None, (DEFECT[key].text(row, job.units) for key in ("max_width_low", "max_width_high"))))
+        or None
+    )
 
 
 def _remarks(row: Row, notes: dict[str, int]) -> str:
@@ -135,7 +146,7 @@ def _overlay(pages: Pages, job: Job, photo: Photo, tagged: list[Row]) -> None:
     pages.need(height + 6)
     left, top = MARGIN + (pages.width - width) / 2, pages.y - 6
     pages.picture(image, left, top - height, width, height, fit=False)
-    for _, defect in reversed(tagged):  # The stored picture's own numbers are too small to read in print.
+    for _, defect in reversed(tagged):  # A large picture's own numbers are too small to read in print.
         (x, y), label = defect.outline[0][0][0], str(defect.id)
         tag_width = measure(label, 7) + 3
         x, y = left + min(x * zoom, width - tag_width), top - max(y * zoom, 9)

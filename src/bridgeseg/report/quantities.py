@@ -81,7 +81,7 @@ def quantity_rows(photo: Photo) -> list[QuantityRow]:
 _QUANTITY = (
     DEFECT["photo"],
     DEFECT["element"],
-    Column("class", "Class", "text", attrgetter("label")),
+    Column("class", "Class", "class", attrgetter("label")),
     Column("count", "Defects", "count", attrgetter("quantity.count")),
     Column("state", "Worst state", "state", lambda row: range_text(*row.quantity.state)),
     Column("max_width", "Max width", "width", attrgetter("quantity.max_width_mm")),

@@ -130,6 +130,7 @@ class Summary:
             "Scale": scales,
             "Review": f"{review}; {self.statuses['rejected']:,} rejected and left out",
             "Not inspected": _counted(len(job.inspection.failures), "input") if job.inspection.failures else "",
+            "Looked for": ", ".join(map(class_text, job.inspection.classes)),
             "Found with": _models(job.inspection.settings),
             "Written": f"{date.today().isoformat()} by bridgeseg {version('bridgeseg')}",
         }

@@ -24,7 +24,16 @@ MAX_THUMBNAILS = 2000  # A spreadsheet program lays out every picture on opening
 _THUMBNAIL = (128, 96)
 _FIRST = ("photo", "id", "element", "class", "state", "along", "clock", "max_width", "width", "length", "area")
 _THEN = ("diameter", "scale_source", "status", "note", "rule", "grade_note", "above_reference")
-_WIDE = {"photo": 30, "rule": 50, "grade_note": 44, "above_reference": 44, "note": 26, "notes": 60, "best_frame": 26}
+_WIDE = {
+    "id": 7,
+    "photo": 30,
+    "rule": 50,
+    "grade_note": 50,
+    "above_reference": 60,
+    "note": 26,
+    "notes": 60,
+    "best_frame": 26,
+}
 _WIDE |= {"Rule": 120, "taken": 20, "Problem": 20}
 
 
@@ -60,17 +69,14 @@ class _Book:
     def __init__(self, workbook: Workbook, job: Job) -> None:
         self._workbook, self._job = workbook, job
         add, cell = workbook.add_format, {"valign": "vcenter", "bottom": 1, "bottom_color": "#dbe0e6"}
-        self._head = add(
-            {"bold": True, "font_color": "white", "bg_color": "#16283c", "text_wrap": True, "valign": "top"}
-        )
+        head = {"bold": True, "font_color": "white", "bg_color": "#16283c", "text_wrap": True, "valign": "top"}
+        self._head, self._number_head = add({**head, "indent": 1}), add({**head, "align": "right"})
         self._title, self._bold = add({"bold": True, "font_size": 16}), add({"bold": True, "font_size": 12})
         self._soft = add({"font_color": "#586474"})
         self._text = add({**cell, "num_format": "@", "indent": 1})
         self._wrapped = add({**cell, "num_format": "@", "indent": 1, "text_wrap": True})
         self._states = {
-            state: add(
-                {**cell, "align": "center", "bg_color": fill, "font_color": "white" if state == "CS3" else "black"}
-            )
+            state: add({**cell, "indent": 1, "bg_color": fill, "font_color": "white" if state == "CS3" else "black"})
             for state, fill in STATE_COLOURS.items()
         }
         self._numbers = {
@@ -82,7 +88,6 @@ class _Book:
         """Add the first sheet, with the headline figures and what they rest on."""
         sheet = self._add("Summary")
         sheet.hide_gridlines(2)
-        sheet.fit_to_pages(1, 0)
         sheet.set_column(0, 0, 30)
         sheet.set_column(1, 6, 17)
         sheet.set_row(0, 24)
@@ -123,6 +128,7 @@ class _Book:
                 zoom = min(_THUMBNAIL[0] / image.width, _THUMBNAIL[1] / image.height)
                 options = {"x_offset": 3, "y_offset": 3, "x_scale": zoom, "y_scale": zoom, "object_position": 1}
                 sheet.insert_image(place, 0, "", {"image_data": jpeg(image), "description": "Close-up", **options})
+        sheet.print_area(0, 0, len(rows), columns.index(every["note"]) + 1)
         self._list(sheet, 1, columns, rows, MAX_THUMBNAILS)
 
     def sheet(self, name: str, columns: list[Column], rows: Sequence) -> None:
@@ -132,6 +138,8 @@ class _Book:
     def _add(self, name: str) -> Worksheet:
         sheet = self._workbook.add_worksheet(name)
         sheet.set_landscape()
+        sheet.fit_to_pages(1, 0)
+        sheet.set_margins(0.4, 0.4)
         sheet.set_footer("&L&A&RPage &P of &N")
         return sheet
 
@@ -148,7 +156,8 @@ class _Book:
         self, sheet: Worksheet, top: int, left: int, columns: list[Column], rows: Iterable, tall: int = 0
     ) -> None:
         for place, column in enumerate(columns, left):
-            sheet.write_string(top, place, column.heading(self._job.units), self._head)
+            style = self._number_head if column.kind in self._numbers else self._head
+            sheet.write_string(top, place, column.heading(self._job.units), style)
         cells_of = reader(columns, self._job.units)
         for number, row in enumerate(rows, top + 1):
             words = self._wrapped if number <= tall else self._text

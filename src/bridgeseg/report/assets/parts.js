@@ -100,7 +100,7 @@ function quantityTable(photo) {
   if (!photo.quantities.length) return html("p", { class: "note" }, "No defect listed.");
   const row = (tag, texts) => html("tr", {}, texts.map((text, place) => html(tag, { class: place ? "number" : "" }, text)));
   return html("table", {}, row("th", setup.quantities[+photo.scaled]),
-    photo.quantities.map(([label, ...rest]) => row("td", [classes.get(label)[0], ...rest])));
+    photo.quantities.map((texts) => row("td", texts)));
 }
 
 function placeOf(defect) {
