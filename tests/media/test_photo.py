@@ -5,6 +5,7 @@ import pytest
 from PIL import ExifTags, Image
 
 from bridgeseg.errors import InputError
+from bridgeseg.media import mosaic
 from bridgeseg.media.find import find_photos
 from bridgeseg.media.metadata import read_metadata
 from bridgeseg.media.photo import photo_size, read_photo
@@ -38,6 +39,17 @@ def test_every_orientation_comes_out_upright(kind, orientation):
 
     assert photo_size(data) == (80, 48)
     assert error_of(read_photo(data), RGB) < 2.5
+
+
+@pytest.mark.parametrize("orientation", [5, 6, 7, 8])
+def test_a_large_sideways_photo_is_turned_window_by_window(orientation, tmp_path, monkeypatch):
+    monkeypatch.setattr(mosaic, "_WINDOWED_FROM_MEGAPIXELS", 0)
+    (tmp_path / "a.png").write_bytes(encode(RGB, "PNG", orientation))
+
+    with mosaic.open_pixels(tmp_path / "a.png") as pixels:
+        assert not isinstance(pixels, np.ndarray) and pixels.shape == RGB.shape
+        for window in np.s_[3:20, 11:99], np.s_[:, :], np.s_[7:7, 2:9]:
+            assert np.array_equal(pixels[window], RGB[window])
 
 
 JPEG = encode(RGB, "JPEG")

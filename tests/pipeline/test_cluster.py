@@ -19,6 +19,7 @@ def cluster(monkeypatch):
         monkeypatch.setenv("RAY_TMPDIR", home)
         monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
         monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # Keeps every node on 127.0.0.1.
+        monkeypatch.setenv("RES_OPTIONS", "attempts:0")  # No name lookups beyond the hosts file.
         from ray.cluster_utils import Cluster
 
         nodes = Cluster(initialize_head=True, head_node_args={"num_cpus": 1, "include_dashboard": False})

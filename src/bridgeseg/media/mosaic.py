@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from bridgeseg.errors import InputError
-from bridgeseg.media.photo import MAX_MEGAPIXELS, read_photo, to_8_bit
+from bridgeseg.media.photo import MAX_MEGAPIXELS, Turned, read_stored, to_8_bit, upright
 from bridgeseg.media.pixels import Pixels
 from bridgeseg.records import Box, Georeference, Mask, Rgb
 
@@ -91,9 +91,13 @@ class Mosaic:
 
 @contextmanager
 def open_pixels(path: Path, max_megapixels: float = MAX_MEGAPIXELS) -> Iterator[Pixels]:
-    """Open any photo: a GeoTIFF or a large TIFF as a Mosaic, and everything else as a whole RGB array."""
+    """Open any photo: a GeoTIFF or a large TIFF as a Mosaic, and anything else whole, as a rule as an RGB array."""
     if not _wants_windows(path):
-        yield read_photo(path, max_megapixels)
+        rgb, orientation = read_stored(path, max_megapixels)
+        if orientation >= 5 and rgb.shape[0] * rgb.shape[1] > _WINDOWED_FROM_MEGAPIXELS * 1e6:
+            yield Turned(rgb, orientation)
+        else:
+            yield (rgb := upright(rgb, orientation))
         return
     try:
         import rasterio

@@ -53,6 +53,11 @@ def read_photo(source: Source, max_megapixels: float = MAX_MEGAPIXELS) -> Rgb:
     Raises InputError for a file that is missing, empty, cut off or not an image, and, before any pixel is
     decoded, for one larger than `max_megapixels`.
     """
+    return upright(*read_stored(source, max_megapixels))
+
+
+def read_stored(source: Source, max_megapixels: float) -> tuple[Rgb, int]:
+    """Return a photo as its file stores it, and the EXIF orientation that makes it upright."""
     with open_image(source) as image:
         megapixels = image.width * image.height / 1e6
         if megapixels > max_megapixels:
@@ -66,7 +71,25 @@ def read_photo(source: Source, max_megapixels: float = MAX_MEGAPIXELS) -> Rgb:
         if rgb is None:
             image.load()
             rgb = _to_rgb(image)
-        return upright(rgb, orientation_of(image))
+        return rgb, orientation_of(image)
+
+
+class Turned:
+    """A large photo that is stored on its side, sliced as if upright. Turning all of it would double its memory."""
+
+    def __init__(self, stored: Rgb, orientation: int) -> None:
+        self._stored, self._orientation = stored, orientation
+        self.shape = (stored.shape[1], stored.shape[0], 3)
+
+    def __getitem__(self, window: tuple[slice, ...]) -> Rgb:
+        (top, bottom, _), (left, right, _) = window[0].indices(self.shape[0]), window[1].indices(self.shape[1])
+        if bottom <= top or right <= left:
+            return np.empty((max(bottom - top, 0), max(right - left, 0), 3), np.uint8)
+        if self._orientation in (7, 8):
+            top, bottom = self.shape[0] - bottom, self.shape[0] - top
+        if self._orientation in (6, 7):
+            left, right = self.shape[1] - right, self.shape[1] - left
+        return upright(self._stored[left:right, top:bottom].copy(), self._orientation)
 
 
 def photo_size(source: Source) -> tuple[int, int]:
@@ -144,7 +167,10 @@ def upright(rgb: Rgb, orientation: int) -> Rgb:
     import cv2
 
     mirrored, quarters = _TURNS[orientation]
+    rgb = np.require(rgb, requirements="CW")
     if mirrored:
         cv2.flip(rgb, 1, dst=rgb)
-    turns = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
-    return cv2.rotate(rgb, turns[quarters]) if quarters else rgb
+    if quarters == 2:
+        cv2.flip(rgb, -1, dst=rgb)
+    turns = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 3: cv2.ROTATE_90_CLOCKWISE}
+    return cv2.rotate(rgb, turns[quarters]) if quarters in turns else rgb

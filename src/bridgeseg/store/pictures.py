@@ -43,7 +43,7 @@ class Canvas:
             left, top, right, bottom = defect.box
             if defect.outline and max(right - left, bottom - top) >= 24 * self._factor:
                 x, y = defect.outline[0][0][0]
-                _write(rgb, str(defect.id), (int(x / self._factor) + 4, int(y / self._factor) - 4), defect.label)
+                _write(rgb, str(defect.id), (int(x / self._factor) + 4, int(y / self._factor) - 4))
         return rgb
 
     def picture(self, defect: Defect) -> Rgb:
@@ -97,8 +97,8 @@ def _draw(rgb: Rgb, defect: Defect, origin: tuple[int, int], zoom: tuple[float, 
     cv2.polylines(rgb, rings, True, colour, 1, cv2.LINE_8, _SUBPIXEL_BITS)
 
 
-def _write(rgb: Rgb, text: str, at: tuple[int, int], label: str) -> None:
+def _write(rgb: Rgb, text: str, at: tuple[int, int]) -> None:
     (width, height), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, 0.5, 1)
     x, y = max(min(at[0], rgb.shape[1] - width - 2), 2), max(at[1], height + 2)
     cv2.rectangle(rgb, (x - 2, y - height - 2), (x + width + 1, y + 3), (20, 20, 20), cv2.FILLED)
-    cv2.putText(rgb, text, (x, y), cv2.FONT_HERSHEY_SIMPLEX, 0.5, colour_of(label), 1, cv2.LINE_AA)
+    cv2.putText(rgb, text, (x, y), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (255, 255, 255), 1, cv2.LINE_AA)
