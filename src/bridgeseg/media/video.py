@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 import cv2
 import numpy as np
@@ -149,14 +149,21 @@ def sharpness(grey: NDArray[np.uint8]) -> float:
     return min(float(cv2.meanStdDev(cv2.Sobel(grey, cv2.CV_16S, 2 - dy, dy))[1][0, 0]) for dy in (0, 2))
 
 
+class _Picture(Protocol):
+    def grey(self) -> NDArray[np.uint8]: ...
+
+
+F = TypeVar("F", bound=_Picture)
+
+
 @dataclass(frozen=True, eq=False)
-class _Glance:
-    frame: Frame
+class _Glance(Generic[F]):
+    frame: F
     thumbnail: NDArray[np.float32]
     sharpness: float
 
 
-def distinct_frames(frames: Iterable[Frame]) -> Iterator[Frame]:
+def distinct_frames(frames: Iterable[F]) -> Iterator[F]:
     """Yield the sharpest frame of each view, leaving out blurred and repeated ones.
 
     A view lasts until the picture has moved by a quarter of its size or changed, so neighbours overlap by half.
@@ -178,7 +185,7 @@ def distinct_frames(frames: Iterable[Frame]) -> Iterator[Frame]:
         yield best.frame
 
 
-def _glance(frame: Frame) -> _Glance:
+def _glance(frame: F) -> _Glance[F]:
     grey = frame.grey()
     while max(grey.shape) > 1200:
         grey = cv2.pyrDown(grey)

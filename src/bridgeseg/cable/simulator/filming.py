@@ -26,7 +26,6 @@ class Filming:
         cable = np.isfinite(along_mm)
         along_mm, round_mm = cv2.patchNaNs(along_mm, 0).clip(-REACH_MM, REACH_MM), cv2.patchNaNs(round_mm, 0)
         self.rows, self.columns = along_mm / np.float32(surface.mm), round_mm / np.float32(surface.mm)
-        self.row_range = math.floor(self.rows.min()) - 1, math.ceil(self.rows.max()) + 2
         self.backdrop = _landscape(rng, lens.height, lens.width, crude)
         self.visible = cable.astype(np.uint8)
         if robot_parts:
@@ -34,8 +33,17 @@ class Filming:
         self.gain, self.glare = _light(rng, round_mm / np.float32(lens.radius_mm), crude)
         self.blur_px = 0 if crude and rng.random() < 0.6 else rng.uniform(0.4, 1.2)
         noise = spread(rng, 0.7, 6) * (rng.random() < 0.85)
-        grain = rng.standard_normal((lens.height + 32, lens.width + 32), np.float32) * np.float32(noise)
+        grain = rng.standard_normal((lens.height, lens.width + 32), np.float32) * np.float32(noise)
         self._noise = cv2.cvtColor(cv2.add(grain, 128.0, dtype=cv2.CV_8U), cv2.COLOR_GRAY2RGB)
+
+    @property
+    def row_range(self) -> tuple[int, int]:
+        """The first and the last row of the surface that a frame needs, from the one under the lens."""
+        return math.floor(self.rows.min()) - 1, math.ceil(self.rows.max()) + 2
+
+    def mirror(self, along: bool, clock: bool) -> None:
+        """Let distance grow down the frame, or the clock to the left."""
+        self.rows, self.columns = -self.rows if along else self.rows, -self.columns if clock else self.columns
 
     def look_up(self, texture: NDArray[np.uint8], row: float, clock: float) -> NDArray[np.uint8]:
         """Map an unrolled `texture` into the frame, for a lens above its `row` and facing `clock`."""
@@ -48,10 +56,10 @@ class Filming:
         frame = cv2.copyTo(sheath, self.visible, self.backdrop.copy())
         if self.blur_px:
             frame = cv2.GaussianBlur(frame, (5, 5), self.blur_px)
-        top, left = self.rng.integers(32, size=2)
-        return cv2.addWeighted(
-            frame, 1, self._noise[top : top + self.lens.height, left : left + self.lens.width], 1, -128
-        )
+        # Shuffling the rows of one noise picture is cheap and, unlike shifting it, looks like no motion.
+        left = self.rng.integers(32)
+        noise = self._noise[self.rng.permutation(self.lens.height), left : left + self.lens.width]
+        return cv2.addWeighted(frame, 1, noise, 1, -128)
 
 
 def _light(rng: Generator, angles: Floats, crude: bool) -> tuple[Rgb, Rgb]:

@@ -1,0 +1,149 @@
+"""The second pass: segment as few frames as cover the sheath, and merge them on its unrolled surface."""
+
+import heapq
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from bridgeseg.cable.footage import ahead
+from bridgeseg.cable.joining import Piece, pieces_of
+from bridgeseg.cable.rays import Floats
+from bridgeseg.cable.route import Doubles
+from bridgeseg.cable.survey import Survey, View
+from bridgeseg.cable.unrolling import Canvas, Footprint, Grid, Tile, footprint_of
+from bridgeseg.records import Rgb
+from bridgeseg.segment import Segmenter
+from bridgeseg.store.pictures import encode_jpeg
+
+STEP = 0.55  # From one segmented frame to the next, as a share of the clear view's length.
+FAINT = 25  # A plane with no probability above this, of 255, is taken for empty.
+
+
+@dataclass(frozen=True)
+class Station:
+    """A frame that is segmented, and where its footprint's corner lies on the unrolled sheath."""
+
+    time_s: float
+    camera: int
+    number: int
+    x: int
+    y: int
+    name: str  # Of its picture, should that be kept.
+
+
+@dataclass
+class Sweep:
+    """What the second pass leaves. Pictures of tiles, and of frames that show a defect, are in `scratch`."""
+
+    grid: Grid
+    scratch: Path
+    footprints: Sequence[Footprint]
+    stations: Sequence[Station]
+    pieces: list[Piece] = field(default_factory=list)
+    seen: dict[int, Floats] = field(default_factory=dict)  # For each tile, the share of each column that was seen.
+
+    def tile_path(self, number: int) -> Path:
+        return self.scratch / f"tile{number}.jpg"
+
+
+def sweep(
+    found: Survey, grid: Grid, model: Segmenter, scratch: Path, pool: Executor, progress: Callable[[float], None]
+) -> Sweep:
+    """Play the recordings again, and keep each tile only until the last frame that touches it."""
+    # A model that reduces its input to a fixed size must get the frame as it was trained on it.
+    whole_frame = any(card.working.view_px for card in model.cards)
+    footprints = [footprint_of(view, found, grid, whole_frame) for view in found.views]
+    plans = [_plan(camera, found, footprint, grid) for camera, footprint in enumerate(footprints)]
+    stations = list(heapq.merge(*plans, key=lambda station: station.time_s))
+    result, canvas = Sweep(grid, scratch, footprints, stations), Canvas(grid)
+    last_use = {
+        number: station
+        for station in stations
+        for number in canvas.numbers(station.x, footprints[station.camera].weight.shape[1])
+    }
+    thresholds = {label: rule.threshold for label, rule in model.rules.items()}
+    streams = [ahead(_looks(*each, model, scratch), pool) for each in zip(found.views, plans, footprints, strict=True)]
+    for done, station in enumerate(stations, 1):
+        canvas.add(station.x, station.y, footprints[station.camera].weight, *next(streams[station.camera]))
+        for number in [number for number in canvas.tiles if last_use[number] is station]:
+            _finish(result, number, canvas.tiles.pop(number), thresholds)
+        progress(done / len(stations))
+    return result
+
+
+def covering(places_mm: Doubles, step_mm: float) -> list[int]:
+    """Choose frames at most `step_mm` apart, where they allow it, and none on ground that is already covered."""
+    chosen = {0} if len(places_mm) else set()
+    for way in (places_mm, -places_mm):
+        reached, candidate = 0, 0
+        for index in np.flatnonzero(np.diff(np.maximum.accumulate(way)) > 0) + 1:
+            if way[index] - way[reached] > step_mm:
+                chosen.add(reached := candidate)
+            candidate = int(index)
+        if candidate and way[candidate] - way[reached] > 0.1 * step_mm:
+            chosen.add(candidate)
+    return sorted(chosen)
+
+
+def _plan(camera: int, found: Survey, footprint: Footprint, grid: Grid) -> list[Station]:
+    route, view = found.route, found.views[camera]
+    numbers, times_s = view.frames.T
+    known = (times_s >= route.times_s[0] - 0.02) & (times_s <= route.times_s[-1] + 0.02)
+    if not route.placed:
+        known = np.isin(times_s, route.times_s)
+    numbers, times_s = numbers[known], times_s[known]
+    along_mm = np.interp(times_s, route.times_s, route.along_mm)
+    twist_mm = np.interp(times_s, route.times_s, route.twist_mm) * (1 if found.clockwise else -1)
+    x, y = (
+        np.floor((mm + corner) / grid.mm) for mm, corner in zip((along_mm, twist_mm), footprint.corner_mm, strict=True)
+    )
+    return [
+        Station(
+            float(times_s[index]),
+            camera,
+            int(numbers[index]),
+            int(x[index]),
+            int(y[index]),
+            f"camera{view.footage.number}-{numbers[index]:06.0f}.jpg",
+        )
+        for index in covering(along_mm, _step_mm(view))
+    ]
+
+
+def _step_mm(view: View) -> float:
+    """Return how far apart a camera's frames may be, so that its robot parts and shadows leave no holes."""
+    px_per_mm = view.strip.px_per_mm
+    good = view.clear & (px_per_mm > 0.6 * px_per_mm.max(axis=0))
+    counts = good.cumsum(axis=0)
+    longest = (counts - np.maximum.accumulate(counts * ~good)).max(axis=0)  # Each column's longest unbroken run.
+    central = (px_per_mm.max(axis=0) > 0.35 * px_per_mm.max()) & (longest > 0)
+    if not central.any():
+        return STEP * len(good) * view.strip.mm
+    usual = STEP * float(np.percentile(counts[-1, central], 25))
+    return max(min(usual, float(np.percentile(longest[central], 2)) - 8), usual / 2) * view.strip.mm
+
+
+def _looks(
+    view: View, plan: Sequence[Station], footprint: Footprint, model: Segmenter, scratch: Path
+) -> Iterator[tuple[Rgb, dict[str, NDArray[np.uint8]]]]:
+    """Yield for each station its unrolled picture and the probabilities of the classes that it shows."""
+    frames, (left, top, right, bottom) = iter(view.footage), footprint.crop
+    for station in plan:
+        rgb = next(frame for frame in frames if frame.index == station.number).rgb()
+        cropped = np.ascontiguousarray(rgb[top:bottom, left:right])
+        planes = model.predict(cropped)
+        chances = {label: footprint.unroll(plane) for label, plane in planes.items() if plane.max() > FAINT}
+        if chances:
+            (scratch / station.name).write_bytes(encode_jpeg(rgb, 90))
+        yield cv2.multiply(footprint.unroll(cropped), footprint.gain, scale=1 / 64), chances
+
+
+def _finish(result: Sweep, number: int, tile: Tile, thresholds: dict[str, float]) -> None:
+    result.tile_path(number).write_bytes(encode_jpeg(tile.picture, 95))
+    result.seen[number] = (tile.weight[::4] > 0).mean(axis=0, dtype=np.float32)
+    result.pieces += pieces_of(tile.chances(), thresholds, number * result.grid.tile_px)

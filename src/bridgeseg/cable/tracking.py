@@ -1,0 +1,101 @@
+"""Following the robot from frame to frame, through stops, reversals and twist."""
+
+from array import array
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bridgeseg.cable.matching import shift_between
+from bridgeseg.cable.rays import Floats
+
+BASELINE = 0.2  # Frames are matched to one reference for this share of a strip, so that errors add up slowly.
+LAGS = (1, 4, 1, 15)  # Once lost, earlier frames are tried in turn: near ones for a fast robot, far ones for a slow.
+MEMORY_S = 0.5
+
+
+@dataclass(eq=False)
+class Moment:
+    """What the cameras show at one time: for each, its frame's own time and its texture."""
+
+    time_s: float
+    textures: Mapping[int, tuple[float, Floats]]
+    place: NDArray[np.float64] = field(default_factory=lambda: np.zeros(2))  # (along, round) in cells, once known.
+
+
+class Tracker:
+    """Takes moments in order, and notes each leg of the way that could be measured."""
+
+    def __init__(self, rows: int) -> None:
+        self._baseline = BASELINE * rows
+        self._legs = array("d")
+        self._recent: deque[Moment] = deque(maxlen=max(LAGS))
+        self._references: list[Moment] = []  # The present one, and the one before.
+        self._last = Moment(0, {})  # The latest whose place is known.
+        self._stride = 0.0
+        self._count = 0
+
+    @property
+    def legs(self) -> NDArray[np.float64]:
+        """(N, 4): start and end in seconds, then the robot's way up the frame and to the right, in cells."""
+        return np.array(self._legs).reshape(-1, 4)
+
+    def add(self, moment: Moment) -> None:
+        if not self._recent:
+            self._begin(moment)
+        elif not self._follow(moment, self._last):
+            self._recover(moment, self._last)
+        self._recent.append(moment)
+        self._count += 1
+
+    def _follow(self, moment: Moment, last: Moment) -> bool:
+        if moment.time_s - last.time_s > MEMORY_S and last is not self._recent[-1]:
+            return False
+        # The reference before the present one lies far enough back to show that the robot stands still.
+        for reference in dict.fromkeys((*self._references, last)):
+            place = _place(reference, moment)
+            if place is not None and (reference is last or abs(place[0] - last.place[0]) < 3 * self._stride + 12):
+                self._arrive(moment, place, reference)
+                return True
+        return False
+
+    def _recover(self, moment: Moment, last: Moment) -> None:
+        earlier = self._recent[-min(LAGS[self._count % len(LAGS)], len(self._recent))]
+        if earlier.time_s < last.time_s or (shift := _shift(earlier, moment)) is None:
+            return
+        place = _place(last, moment)
+        if place is not None and abs(place[0] - last.place[0]) < abs(shift[0]) + self._baseline:
+            self._arrive(moment, place, last)  # It stood still all the while.
+        else:
+            self._begin(earlier)
+            self._arrive(moment, -shift, earlier)
+
+    def _begin(self, moment: Moment) -> None:
+        moment.place = np.zeros(2)
+        self._references, self._last = [moment], moment
+
+    def _arrive(self, moment: Moment, place: NDArray[np.float64], reference: Moment) -> None:
+        way = place - self._last.place
+        self._legs.extend((self._last.time_s, moment.time_s, *way))
+        moment.place, self._last, self._stride = place, moment, abs(way[0])
+        if reference not in self._references:
+            self._references = [reference, self._references[0]]
+        if abs(place[0] - self._references[0].place[0]) >= self._baseline:
+            self._references = [moment, self._references[0]]
+
+
+def _place(reference: Moment, moment: Moment) -> NDArray[np.float64] | None:
+    shift = _shift(reference, moment)
+    return None if shift is None else reference.place - shift
+
+
+def _shift(first: Moment, second: Moment) -> NDArray[np.float64] | None:
+    """Match two moments by the cameras whose own frames are just as far apart in time."""
+    apart_s = second.time_s - first.time_s
+    return shift_between(
+        (first.textures[camera][1], texture)
+        for camera, (time_s, texture) in second.textures.items()
+        if camera in first.textures and abs(time_s - first.textures[camera][0] - apart_s) < 0.003
+    )
