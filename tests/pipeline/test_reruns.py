@@ -61,6 +61,22 @@ def test_moved_photos_keep_their_names_and_results(redone, tmp_path, photo):
     assert sources == [str(tmp_path / "moved/a.bmp"), str(tmp_path / "moved/b.bmp")]
 
 
+def test_a_renamed_photo_is_counted_once_and_its_old_results_are_set_aside(redone, tmp_path):
+    (tmp_path / "in/b.bmp").rename(tmp_path / "in/c.bmp")
+
+    assert redone() == ["c.bmp"]
+    assert bridgeseg.open_inspection(tmp_path / "out").names() == ["a.bmp", "c.bmp"]
+    assert (tmp_path / "out/set-aside/masks/b.bmp.png").is_file()
+
+
+def test_another_card_at_the_same_path_adds_to_the_results(redone, tmp_path, photo):
+    shutil.rmtree(tmp_path / "in")
+    photo(tmp_path / "in/c.bmp")
+
+    assert redone() == ["c.bmp"] and redone() == []
+    assert bridgeseg.open_inspection(tmp_path / "out").names() == ["a.bmp", "b.bmp", "c.bmp"]
+
+
 def test_a_lost_mask_or_a_damaged_record_is_made_again(redone, tmp_path, results):
     before = results(tmp_path / "out")
     (tmp_path / "out/masks/a.bmp.png").unlink()

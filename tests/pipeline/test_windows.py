@@ -69,6 +69,8 @@ def test_a_crack_is_whole_across_windows_and_no_data_is_left_alone(
     assert defect.area_px == crack.sum() == fill(defect.outline, crack.shape, "crack").mask.sum()
     assert (photo.scale.source, photo.georeference.crs) == ("geotiff", "EPSG:32633")
     assert defect.length_mm == pytest.approx(1600, rel=0.02)
+    regraded = bridgeseg.inspect(tmp_path / "deck.tif", tmp_path / "out", models=model, material="prestressed")
+    assert regraded.photo("deck.tif").defects[0].length_mm == defect.length_mm
 
 
 @pytest.mark.parametrize(("dtype", "gain", "count"), [("uint8", 1, 3), ("uint16", 257, 3), ("uint16", 16, 1)])

@@ -96,6 +96,11 @@ def test_a_name_cannot_lead_out_of_the_folder(inspection, name):
         inspection.photo(name)
 
 
+def test_a_cable_is_not_mixed_with_photos(inspection):
+    with pytest.raises(UsageError, match="cannot share"), store.writing(inspection.folder, [], {"cable": "rig.toml"}):
+        pass
+
+
 def test_a_dataset_folder_is_not_written_over(tmp_path):
     (tmp_path / "masks").mkdir()
 

@@ -15,12 +15,13 @@ from bridgeseg.errors import InputError, UsageError
 from bridgeseg.media.photo import MAX_MEGAPIXELS
 from bridgeseg.pipeline.finders import Finder, load_finder
 from bridgeseg.pipeline.job import Job, Outcome, Settings, Task, digest
-from bridgeseg.pipeline.plan import find_inputs, name_inputs
+from bridgeseg.pipeline.plan import Inputs, find_inputs, name_inputs, gone_from
 from bridgeseg.pipeline.threads import Runner, on_threads
 from bridgeseg.report import write_defaults
 from bridgeseg.segment.cores import allowed_cores
 from bridgeseg.segment.model import SHIPPED
-from bridgeseg.store import Inspection, open_inspection, save_failures, writing
+from bridgeseg.store import Inspection, open_inspection, save_failures, save_header, set_aside, writing
+from bridgeseg.store.folder import SET_ASIDE
 
 Progress = Callable[[float, float], None]  # (done, total), in files.
 Paths = str | Path | Iterable[str | Path]
@@ -146,13 +147,14 @@ def _run(
         raise UsageError(f"{masks} would be overwritten by the results. Choose another --out.")
     inputs = find_inputs([Path(path) for path in paths], out, leave_out=masks)
     if settings.table is not None:  # A wrong table is refused before anything is written.
-        _with_rows(name_inputs(inputs, Inspection(out, ())), settings, lambda warning: None)
+        _with_rows(name_inputs(inputs, {}), settings, lambda warning: None)
     cores = min(threads or allowed_cores(), allowed_cores())
     finder = load_finder(settings, cores)
     for warning in finder.warnings:
         listeners.notify(warning)
     with writing(out, finder.classes, header or _header(settings, finder), listeners.notify) as inspection:
-        tasks = _with_rows(name_inputs(inputs, inspection), settings, listeners.notify)
+        inspection, named = _plan(inputs, inspection, listeners.notify)
+        tasks = _with_rows(named, settings, listeners.notify)
         sizing = digest(settings.scale, settings.element, settings.material, settings.rules)
         job = Job(inspection, settings, digest(finder.fingerprint, version("bridgeseg")), sizing)
         # An earlier failure stays listed until its file is read or removed.
@@ -170,6 +172,18 @@ def _run(
         if reports:
             write_defaults(inspection)
     return inspection
+
+
+def _plan(inputs: Inputs, inspection: Inspection, notify: Callable[[str], None]) -> tuple[Inspection, dict[str, str]]:
+    """Name the inputs, and set aside the results of photos that were deleted from their folder."""
+    stored = inspection.origins()
+    named = name_inputs(inputs, stored)
+    deleted, elsewhere = gone_from(inputs, stored, named)
+    elsewhere |= set(inspection.elsewhere) - named.keys()
+    for name in sorted(deleted - elsewhere):
+        set_aside(inspection, name)
+        notify(f"{stored[name][0]} is gone; its results were moved to {inspection.folder / SET_ASIDE}.")
+    return save_header(replace(inspection, elsewhere=tuple(sorted(elsewhere)))), named
 
 
 def _with_rows(sources: dict[str, str], settings: Settings, notify: Callable[[str], None]) -> list[Task]:

@@ -114,7 +114,7 @@ def _inspect(job: Job, finder: Finder, photo: Photo, pixels: Pixels, origin: Ori
 def _placed(job: Job, task: Task, photo: Photo, pixels: Pixels, metadata: Metadata | None) -> Photo:
     """Give a photo its scale, element and material."""
     settings, row = job.settings, task.row
-    found = scales.find_scale(None if is_video(task) else task.path, pixels, settings.scale, row.scale, metadata)
+    found = scales.find_scale(None, pixels, settings.scale, row.scale, metadata, photo.georeference)
     return replace(
         photo,
         scale=found.scale,

@@ -10,10 +10,12 @@ from pathlib import Path
 from bridgeseg.errors import UsageError
 from bridgeseg.media.find import PHOTO_SUFFIXES, walk_files
 from bridgeseg.media.video import VIDEO_SUFFIXES
-from bridgeseg.store import Inspection, is_inspection
+from bridgeseg.store import is_inspection
 from bridgeseg.store.folder import EXPORTS, PARTS
 
 MAX_FILES = 1_000_000
+
+Origins = dict[str, tuple[str, str]]  # What an inspection holds: each name's file and digest.
 
 
 @dataclass
@@ -21,6 +23,7 @@ class Inputs:
     """The files found, by the folder that their names start from, and what could not be used."""
 
     below: dict[Path, list[str]] = field(default_factory=lambda: defaultdict(list))
+    folders: set[Path] = field(default_factory=set)  # Those that were listed in full.
     failures: dict[str, str] = field(default_factory=dict)
 
 
@@ -51,6 +54,8 @@ def find_inputs(paths: Sequence[Path], out: Path, leave_out: Path | None = None)
     for path in paths:
         _check_input(path, out)
         root = (path if path.is_dir() else path.parent).resolve()
+        if path.is_dir():
+            inputs.folders.add(root)
         files = walk_files(root, PHOTO_SUFFIXES | VIDEO_SUFFIXES, skip=is_output, on_error=unlisted)
         for file in files if path.is_dir() else [root / path.name]:
             source = str(file)
@@ -66,13 +71,12 @@ def find_inputs(paths: Sequence[Path], out: Path, leave_out: Path | None = None)
     return inputs
 
 
-def name_inputs(inputs: Inputs, inspection: Inspection) -> dict[str, str]:
+def name_inputs(inputs: Inputs, stored: Origins) -> dict[str, str]:
     """Map each file's name, which is its path below its input folder, to its absolute path.
 
     A file that the inspection holds already keeps its name. Where names clash, between inputs or with another
     photo's results, all names of that input start with as many of its folders as tell them apart.
     """
-    stored = inspection.origins()
     by_source = {source: name for name, (source, _) in stored.items()}
     named: dict[str, str] = {}
     fresh, depths, free = defaultdict(list), dict.fromkeys(inputs.below, 0), set[str]()
@@ -95,6 +99,22 @@ def name_inputs(inputs: Inputs, inspection: Inspection) -> dict[str, str]:
     for root, files in fresh.items():
         named |= {_name(root, below, depths[root]): str(root / below) for below in files}
     return named
+
+
+def gone_from(inputs: Inputs, stored: Origins, named: dict[str, str]) -> tuple[set[str], set[str]]:
+    """Return the stored names whose files have left an input folder: those deleted or renamed, and those elsewhere.
+
+    A folder that keeps none of its earlier photos is taken for another memory card at the same path.
+    """
+    kept = [source for name, source in named.items() if name in stored and stored[name][0] == source]
+    same = [folder for folder in inputs.folders if any(Path(source).is_relative_to(folder) for source in kept)]
+    deleted, elsewhere = set[str](), set[str]()
+    for name in stored.keys() - named.keys():
+        within = Path(stored[name][0]).is_relative_to
+        looked_for = any(map(within, inputs.folders)) and not any(map(within, inputs.failures))
+        if looked_for and not os.path.lexists(stored[name][0]):
+            (deleted if any(map(within, same)) else elsewhere).add(name)
+    return deleted, elsewhere
 
 
 def _name(root: Path, below: str, depth: int) -> str:
@@ -121,7 +141,7 @@ def _deepen(depths: dict[Path, int], fresh: dict[Path, list[str]], taken: set[st
             depths[root] += 1
 
 
-def _name_before_move(root: Path, below: str, stored: dict[str, tuple[str, str]]) -> str | None:
+def _name_before_move(root: Path, below: str, stored: Origins) -> str | None:
     """Return the name under which the same bytes are stored, if the file that they came from has gone."""
     for depth in range(len(root.parts) if stored else 0):
         name = _name(root, below, depth)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from bridgeseg.measuring import measure_regions, with_scale
+from bridgeseg.measuring import measure_regions, respaced, with_scale
 from bridgeseg.media.pixels import Pixels
 from bridgeseg.pipeline.windows import CORE_PX, Pieces, as_one, mean_confidence
 from bridgeseg.records import Box, Defect, Scale
@@ -17,13 +17,15 @@ BATCH_MEGAPIXELS = 100  # Of defects' boxes, joined and measured together.
 
 def measure_pieces(pixels: Pixels, found: list[Pieces], scale: Scale | None) -> list[Defect]:
     """Return one defect for each group of pieces, numbered from 1."""
-    defects: list[Defect] = []
-    for batch in _batches(found):
+    batches, defects = list(_batches(found)), list[Defect]()
+    for batch in batches:
         if len(batch[0]) > 1 and _megapixels(batch[0]) > BATCH_MEGAPIXELS:
-            defects.append(with_scale(_measure_in_parts(pixels, batch[0]), scale))
+            defects.append(_measure_in_parts(pixels, batch[0]))
         else:
-            defects += measure_regions(pixels, [as_one(pieces) for pieces in batch], scale)
-    return [one if one.id == number else replace(one, id=number) for number, one in enumerate(defects, 1)]
+            defects += measure_regions(pixels, [as_one(pieces) for pieces in batch])
+    if len(batches) > 1:
+        defects = respaced([replace(defect, id=number) for number, defect in enumerate(defects, 1)])
+    return [with_scale(defect, scale) for defect in defects]
 
 
 def _batches(found: list[Pieces]) -> Iterator[list[Pieces]]:
@@ -45,7 +47,7 @@ def _measure_in_parts(pixels: Pixels, pieces: Pieces) -> Defect:
     squares = defaultdict(list)
     for piece in pieces:
         squares[piece.y // CORE_PX, piece.x // CORE_PX].append(piece)
-    parts = [measure_regions(pixels, [as_one(square)], None)[0] for square in squares.values()]
+    parts = [measure_regions(pixels, [as_one(square)])[0] for square in squares.values()]
     lines = sorted((part for part in parts if part.width_px and part.length_px), key=lambda part: part.width_px or 0)
     typical = widest = max(parts, key=lambda part: part.area_px)
     if lines:

@@ -68,7 +68,7 @@ def on_threads(cores: int) -> Runner:
                 return process(job, finder, task, step)
 
         waiting, running = iter(tasks), set[Future[Outcome]]()
-        with _one_opencv_thread(), ThreadPoolExecutor(workers, thread_name_prefix="photo") as pool:
+        with one_opencv_thread(), ThreadPoolExecutor(workers, thread_name_prefix="photo") as pool:
             try:
                 while running := running | {pool.submit(work, t) for t in islice(waiting, 2 * workers - len(running))}:
                     done, running = wait(running, return_when=FIRST_COMPLETED)
@@ -90,7 +90,7 @@ def _megapixels(task: Task) -> float:
 
 
 @contextmanager
-def _one_opencv_thread() -> Iterator[None]:
+def one_opencv_thread() -> Iterator[None]:
     """The cores are all busy with tiles and photos; OpenCV's own threads would only wait for each other."""
     before = cv2.getNumThreads()
     cv2.setNumThreads(1)

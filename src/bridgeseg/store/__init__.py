@@ -2,7 +2,16 @@
 
 from bridgeseg.store.folder import FORMAT, Inspection, is_inspection, open_inspection
 from bridgeseg.store.record import Origin
-from bridgeseg.store.writer import drop_photo, redraw, save_failures, save_photo, save_record, writing
+from bridgeseg.store.writer import (
+    drop_photo,
+    redraw,
+    save_failures,
+    save_header,
+    save_photo,
+    save_record,
+    set_aside,
+    writing,
+)
 
 __all__ = [
     "FORMAT",
@@ -13,7 +22,9 @@ __all__ = [
     "open_inspection",
     "redraw",
     "save_failures",
+    "save_header",
     "save_photo",
     "save_record",
+    "set_aside",
     "writing",
 ]

@@ -20,7 +20,9 @@ if TYPE_CHECKING:
     from bridgeseg.media.pixels import Pixels
 
 HEADER = "inspection.json"
-PARTS = ("records", "masks", "overlays", "pictures", "frames", "videos", "edits")  # The subfolders that are ours.
+SET_ASIDE = "set-aside"
+# The subfolders that are ours.
+PARTS = ("records", "masks", "overlays", "pictures", "frames", "videos", "edits", SET_ASIDE)
 EXPORTS = ("labelme", "coco", "sheath")  # Subfolders that other commands fill with pictures.
 
 
@@ -31,6 +33,7 @@ class Header(msgspec.Struct):
     classes: tuple[str, ...]
     settings: dict[str, Any] = {}
     failures: dict[str, str] = {}
+    elsewhere: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class Inspection:
     classes: tuple[str, ...]  # Mask value n is classes[n - 1].
     settings: dict[str, Any] = field(default_factory=dict, repr=False)  # Of the latest run.
     failures: dict[str, str] = field(default_factory=dict, repr=False)  # Input's path: one line that names it and why.
+    elsewhere: tuple[str, ...] = field(default=(), repr=False)  # Photos from a memory card that has been swapped.
 
     def names(self) -> list[str]:
         """List the photos' names in natural order."""
@@ -164,10 +168,10 @@ def open_inspection(folder: str | Path) -> Inspection:
     if not is_inspection(folder):
         raise UsageError(f"{folder} is not an inspection folder: it has no {HEADER}. Make one with bridgeseg inspect.")
     header = decode_versioned(folder / HEADER, (folder / HEADER).read_bytes(), Header)
-    return Inspection(folder, header.classes, header.settings, header.failures)
+    return Inspection(folder, header.classes, header.settings, header.failures, header.elsewhere)
 
 
 def encode_header(inspection: Inspection) -> bytes:
     """Return the bytes of `inspection.json`."""
-    header = Header(FORMAT, inspection.classes, inspection.settings, inspection.failures)
+    header = Header(FORMAT, inspection.classes, inspection.settings, inspection.failures, inspection.elsewhere)
     return msgspec.json.format(msgspec.json.encode(header)) + b"\n"

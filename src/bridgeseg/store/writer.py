@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from bridgeseg.errors import UsageError
 from bridgeseg.files import write_atomic
 from bridgeseg.records import Photo, Region
-from bridgeseg.store.folder import HEADER, PARTS, Inspection, encode_header, is_inspection, open_inspection
+from bridgeseg.store.folder import HEADER, PARTS, SET_ASIDE, Inspection, encode_header, is_inspection, open_inspection
 from bridgeseg.store.record import Origin, encode_record
 
 if TYPE_CHECKING:
@@ -45,15 +45,23 @@ def writing(
             notify(f"Another run is writing to {folder}; waiting for it to end.")
         lock.acquire()
     try:
-        earlier = open_inspection(folder) if is_inspection(folder) else Inspection(folder, ())
+        earlier = open_inspection(folder) if is_inspection(folder) else Inspection(folder, (), dict(settings))
+        if ("cable" in earlier.settings) != ("cable" in settings):
+            raise UsageError(f"{folder}: photos and a cable cannot share an inspection. Choose another folder.")
         names = tuple(dict.fromkeys((*earlier.classes, *classes)))
         if len(names) > MAX_CLASSES:
             raise UsageError(f"{len(names)} classes are more than the {MAX_CLASSES} that a mask can hold.")
         inspection = replace(earlier, classes=names, settings=dict(settings))
         shutil.rmtree(folder / _SCRATCH, ignore_errors=True)  # What a killed run left half made.
-        write_atomic(folder / HEADER, encode_header(inspection), durable=True)
+        # Removed at the end, when a report that review is writing now has long been renamed.
+        abandoned = [
+            path for path in folder.glob(f".{'?' * 32}.part.*") if path.suffix in (".csv", ".html", ".json", ".txt")
+        ]
+        save_header(inspection)
         write_atomic(folder / "classes.txt", "".join(f"{name}\n" for name in ("background", *names)))
         yield inspection
+        for path in abandoned:
+            path.unlink(missing_ok=True)
     finally:
         shutil.rmtree(folder / _SCRATCH, ignore_errors=True)
         lock.release()
@@ -61,7 +69,11 @@ def writing(
 
 def save_failures(inspection: Inspection, failures: Mapping[str, str]) -> Inspection:
     """Store which inputs failed, each with its one line, and return the inspection that lists them."""
-    inspection = replace(inspection, failures=dict(failures))
+    return save_header(replace(inspection, failures=dict(failures)))
+
+
+def save_header(inspection: Inspection) -> Inspection:
+    """Write `inspection.json`, and return its argument."""
     write_atomic(inspection.folder / HEADER, encode_header(inspection), durable=True)
     return inspection
 
@@ -104,6 +116,20 @@ def drop_photo(inspection: Inspection, name: str) -> None:
     for path in inspection.record_path(name), inspection.mask_path(name), inspection.overlay_path(name):
         path.unlink(missing_ok=True)
     shutil.rmtree(inspection.pictures_path(name), ignore_errors=True)
+
+
+def set_aside(inspection: Inspection, name: str) -> None:
+    """Take a photo or a video out of the inspection, moving its results to `set-aside/`. A reviewer's edits stay."""
+    video = inspection.video(name)
+    for frame in (video.frames or ()) if video else ():
+        set_aside(inspection, frame)
+    parts = inspection.record_path, inspection.mask_path, inspection.overlay_path, inspection.pictures_path
+    for path in (part(name) for part in (*parts, inspection.video_path)):
+        if path.exists():
+            target = inspection.folder / SET_ASIDE / path.relative_to(inspection.folder)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.rmtree(target, ignore_errors=True)
+            path.replace(target)
 
 
 def _drawings(inspection: Inspection, photo: Photo, pixels: "Pixels") -> Iterator[tuple[Path, bytes]]:
