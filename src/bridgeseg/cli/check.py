@@ -48,7 +48,7 @@ def check(
     if sheet and _among_inputs(sheet, dataset, [options.masks, *options.extra_masks]):
         raise UsageError(f"{sheet} would lie among the dataset's own files. Save the contact sheet elsewhere.")
     with progress_bar("Checking") as progress:
-        found = survey(dataset, progress)
+        found = survey(dataset, progress, weak=options.boxes)
     sheet = _draw(dataset, found.examples, sheet) if found.examples else None
     if as_json:
         print(json.dumps(msgspec.to_builtins(found) | {"sheet": sheet and str(sheet)}, indent=1))

@@ -27,7 +27,7 @@ Rename = Annotated[
 ]
 CountInto = Annotated[list[str] | None, Option(metavar="PART=WHOLE", help="Count a class into another and keep both.")]
 Keep = Annotated[list[str] | None, Option(metavar="A,B", help="Use only these classes.")]
-Boxes = Annotated[str | None, Option(metavar="ignore|estimate", help="Take boxes as weak labels: what to do inside.")]
+Boxes = Annotated[bool | None, Option("--boxes", help="Take boxes as weak labels: no defect outside them.")]
 Scribbles = Annotated[
     bool | None, Option("--scribbles/--no-scribbles", help="Only drawn pixels count. Default: recognised.")
 ]

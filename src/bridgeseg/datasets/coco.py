@@ -6,16 +6,15 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from bridgeseg.datasets.boxes import BOXED, REFUSAL
 from bridgeseg.datasets.documents import files_of_kind, find_photo, read_json
 from bridgeseg.datasets.listing import Entry, Listing
 from bridgeseg.datasets.names import canonical
 from bridgeseg.datasets.samples import Plane, Size
-from bridgeseg.datasets.shapes import NO_AREA, corners
+from bridgeseg.datasets.shapes import NO_AREA, ONLY_BOXES, corners
 from bridgeseg.datasets.tree import SPLIT_WORDS, split_of, words_of
 from bridgeseg.errors import InputError
 from bridgeseg.geometry import fill, paint_onto
-from bridgeseg.records import Region
+from bridgeseg.records import IGNORE, Region
 
 
 class Runs(msgspec.Struct):
@@ -64,12 +63,7 @@ class CocoObjects:
         planes = {name: np.zeros(size[::-1], np.uint8) for name in self.classes}
         for name, text, value in sorted(self.objects, key=lambda item: item[2] == 1):
             try:
-                outline = _parse(text)
-                region = (
-                    _decode(outline, size)
-                    if isinstance(outline, Runs)
-                    else fill(([ring] for ring in outline), size[::-1])
-                )
+                region = _region(_parse(text), size)
             except ValueError as error:
                 raise InputError(f"{self.where}: {error}") from None
             paint_onto(planes[name], region, value)
@@ -125,13 +119,13 @@ def _shape(listing: Listing, path: Path, number: int, annotation: Annotation) ->
         raise InputError(f"{path}: annotation {number} has a damaged segmentation. {error}") from None
     if outline:
         return text, 1
-    left, top, width, height = (annotation.bbox or [0] * 4)[:4] if len(annotation.bbox or []) >= 4 else [0] * 4
+    left, top, width, height = [*(annotation.bbox or []), 0, 0, 0, 0][:4]
     if min(width, height) <= 0 or msgspec.json.decode(text) not in (None, [], [[]]):
         listing.warn(NO_AREA, f"annotation {number} of {path.name}")
         return None
-    if listing.options.boxes == "refuse":
-        raise InputError(f"{path}: {REFUSAL}")
-    return msgspec.json.encode(np.ravel(corners(left, top, left + width, top + height)).tolist()), BOXED
+    if not listing.options.boxes:
+        raise InputError(f"{path}: {ONLY_BOXES}")
+    return msgspec.json.encode(np.ravel(corners(left, top, left + width, top + height)).tolist()), IGNORE
 
 
 def _parse(text: bytes) -> Runs | list[list[float]]:
@@ -146,6 +140,10 @@ def _parse(text: bytes) -> Runs | list[list[float]]:
     if any(len(ring) % 2 for ring in rings):
         raise ValueError("A polygon has an odd number of coordinates.")
     return [ring for ring in rings if len(ring) >= 6]
+
+
+def _region(outline: Runs | list[list[float]], size: Size) -> Region:
+    return _decode(outline, size) if isinstance(outline, Runs) else fill(([ring] for ring in outline), size[::-1])
 
 
 def _decode(runs: Runs, size: Size) -> Region:

@@ -1,12 +1,13 @@
 """What LabelMe's and COCO's JSON files have in common: parsing, telling them apart, and paths to photos."""
 
 import os
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
 from bridgeseg.datasets.listing import Listing
+from bridgeseg.datasets.tree import absolute, posix
 from bridgeseg.errors import InputError
 from bridgeseg.files import read_text
 
@@ -49,7 +50,7 @@ def files_of_kind(listing: Listing, kind: str) -> list[Path]:
 
 def find_photo(listing: Listing, file: Path, written: str, *more_names: str, hint: str = "") -> Path | None:
     """Follow a path as a label file gives it; if the files have moved since, go by the photo's name."""
-    path = PurePosixPath(written.replace("\\", "/"))
+    path = posix(written)
     folders = listing.folders_of(file)
     if listing.options.photos:
         direct = [listing.photos.base.joinpath(*folders, path), listing.photos.base / path]
@@ -57,7 +58,7 @@ def find_photo(listing: Listing, file: Path, written: str, *more_names: str, hin
         direct = [file.parent / path, listing.root / path]
     for candidate in direct:
         if os.path.isfile(candidate):  # noqa: PTH113 (it answers False for a name that the system cannot hold)
-            return Path(os.path.abspath(candidate))  # noqa: PTH100
+            return absolute(candidate)
     names = [name for name in (path.name, *more_names, path.stem) if name]
     written_folders = tuple(part for part in path.parts[:-1] if part != "..")
     for place in (*folders, hint, *written_folders), (*folders, hint), (hint,), written_folders[-1:]:

@@ -8,7 +8,6 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from bridgeseg.datasets.boxes import BOXED
 from bridgeseg.datasets.documents import files_of_kind, find_photo, read_json
 from bridgeseg.datasets.listing import Entry, Listing
 from bridgeseg.datasets.names import BACKGROUND, UNJUDGED, canonical
@@ -84,7 +83,7 @@ class LabelMeFile:
         for shape in document.drawn:
             name, value = shape.meaning
             weak = self.boxes and shape.kind == "rectangle" and value == 1
-            shapes.append((name, self._region(shape, size[::-1]), BOXED if weak else value))
+            shapes.append((name, self._region(shape, size[::-1]), IGNORE if weak else value))
         planes, flags = {}, document.complete
         for wanted in self.classes:
             complete = flags.get(wanted, False) if flags else not self.scribbles
@@ -129,7 +128,7 @@ def read_labelme(listing: Listing) -> None:
     if scribbled and options.scribbles is None:
         listing.warn("The shapes are taken as scribbles, so only drawn pixels count; --no-scribbles changes that")
     scribbles = scribbled if options.scribbles is None else options.scribbles
-    source = LabelMeFile(Path(), tuple(classes), scribbles, options.line_width_px, options.boxes != "refuse")
+    source = LabelMeFile(Path(), tuple(classes), scribbles, options.line_width_px, options.boxes)
     listing.entries += [replace(entry, source=replace(source, path=entry.file)) for entry in entries]
     listing.classes += classes
 
@@ -161,11 +160,8 @@ def _entry(listing: Listing, path: Path, document: Document) -> Entry | None:
 
 def _has_scribbles(shapes: list[Shape]) -> bool:
     """In a full labelling, a background shape only makes sense as a hole: an area that lies over a class's shape."""
-    boxes = [
-        (np.min(shape.points, 0), np.max(shape.points, 0))
-        for shape in shapes
-        if shape.meaning[1] == 1 and shape.kind != "circle"
-    ]
+    drawn = [shape for shape in shapes if shape.meaning[1] == 1 and shape.kind != "circle"]
+    boxes = [(np.min(shape.points, 0), np.max(shape.points, 0)) for shape in drawn]
     for shape in shapes:
         if shape.meaning[1] == 0:
             low, high = np.min(shape.points, 0), np.max(shape.points, 0)

@@ -17,6 +17,7 @@ from bridgeseg.media.photo import open_image
 from bridgeseg.records import IGNORE
 
 VOC_VOID = (224, 224, 192)
+PLAINER = {"1": "L", "LA": "RGBA", "CMYK": "RGB"}
 
 
 @dataclass(frozen=True)
@@ -42,27 +43,24 @@ def decode_mask(path: Path) -> Picture:
         lossy = image.format in ("JPEG", "MPO")
         ImageOps.exif_transpose(image, in_place=True)
         palette = tuple(image.getpalette() or ()) if image.mode == "P" else ()
-        pixels = np.asarray(
-            image.convert({"1": "L", "LA": "RGBA", "CMYK": "RGB"}[image.mode])
-            if image.mode in ("1", "LA", "CMYK")
-            else image
-        )
+        pixels = np.asarray(image.convert(PLAINER[image.mode]) if image.mode in PLAINER else image)
     if pixels.ndim == 3 and pixels.shape[2] == 4:
         colours, alpha = pixels[..., :3], pixels[..., 3]
         in_alpha = not colours.any() and alpha.min() < 255
         pixels = alpha if in_alpha else colours * (alpha > 0)[..., None]
     if pixels.ndim == 3 and (pixels[..., 0] == pixels[..., 1]).all() and (pixels[..., 1] == pixels[..., 2]).all():
         pixels = pixels[..., 0]
-    pixels = np.ascontiguousarray(pixels)
-    if pixels.dtype != np.uint8:
-        if pixels.dtype.kind == "f" or pixels.min() < 0:
-            raise InputError(f"{path}: holds fractions or negative numbers. Save class numbers as an 8-bit PNG.")
-        pixels = (pixels // 257 if pixels.max() > 32767 else pixels).astype(np.uint16)
-        if pixels.max() > 255:
-            raise InputError(f"{path}: value {pixels.max()} is not a class. Masks hold values up to 255.")
-        pixels = pixels.astype(np.uint8)
+    pixels = np.ascontiguousarray(pixels if pixels.dtype == np.uint8 else _narrowed(pixels, path))
     counted = Image.fromarray(pixels).getcolors(1 << 12) or Image.fromarray(pixels).getcolors(1 << 24) or []
     return Picture(pixels, tuple(sorted(value for _, value in counted)), palette, lossy)
+
+
+def _narrowed(pixels: NDArray[Any], path: Path) -> NDArray[np.uint8]:
+    """Bring deep values to 8 bits: class numbers stay, and 16-bit white becomes 255."""
+    narrow = pixels // 257 if pixels.max() > 32767 else pixels
+    if narrow.min() < 0 or narrow.max() > 255 or (narrow % 1).any():
+        raise InputError(f"{path}: holds values from {pixels.min()} to {pixels.max()}. Save class numbers in 8 bits.")
+    return narrow.astype(np.uint8)
 
 
 @dataclass(frozen=True)
@@ -113,12 +111,10 @@ class MaskFile:
     def _by_colour(self, picture: Picture) -> tuple[Plane, dict[int, str]]:
         colours = self._colours()
         if picture.lossy and self.key.colours:
-            return _nearest_colour(picture.pixels, [c for c, _ in self.key.colours]), dict(
-                enumerate(n for _, n in self.key.colours)
-            )
-        if unknown := [",".join(map(str, colour)) for colour in picture.used if colour not in colours]:
-            listed = some_of([f"({colour})" for colour in unknown])
-            raise InputError(f"{self.path}: colour {listed} is not a class. Add name:red,green,blue:: to labelmap.txt.")
+            listed = dict(self.key.colours)
+            return _nearest_colour(picture.pixels, list(listed)), dict(enumerate(listed.values()))
+        if unknown := [str(colour) for colour in picture.used if colour not in colours]:
+            raise InputError(f"{self.path}: colour {some_of(unknown)} is no class. List it in labelmap.txt.")
         codes = np.zeros(picture.pixels.shape[:2], np.uint8)
         for code, colour in enumerate(picture.used):
             codes |= cv2.inRange(picture.pixels, colour, colour) & code

@@ -2,13 +2,13 @@
 
 import os
 from collections import defaultdict
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from bridgeseg.datasets.listing import Entry, Listing
 from bridgeseg.datasets.mask_files import MaskFile, MaskKey
 from bridgeseg.datasets.mask_keys import key_of
 from bridgeseg.datasets.names import canonical, find_class_list
-from bridgeseg.datasets.samples import Split
+from bridgeseg.datasets.samples import SPLITS, Split
 from bridgeseg.datasets.tree import (
     MASK_ENDING,
     SPLIT_WORDS,
@@ -17,6 +17,7 @@ from bridgeseg.datasets.tree import (
     folder_option,
     list_files,
     pictures,
+    posix,
     role_of,
 )
 from bridgeseg.errors import InputError
@@ -38,72 +39,79 @@ def find_masks(listing: Listing) -> list[Path]:
 
 def read_masks(listing: Listing) -> None:
     """Pair the dataset's own masks with their photos."""
-    if listing.options.masks:
-        add_mask_folder(listing, listing.options.masks, listing.options.classes)
-    else:
-        _add(listing, listing.root, find_masks(listing), listing.options.classes)
-
-
-def add_mask_folder(listing: Listing, name: str, classes: tuple[str, ...] = ()) -> None:
-    """Pair the masks of a folder that an option names."""
-    folder = folder_option(listing.root, name)
-    if not (masks := pictures(list_files(folder))):
-        raise InputError(f"{folder}: no masks there.")
-    _add(listing, folder, masks, classes)
-
-
-def _add(listing: Listing, base: Path, masks: list[Path], classes: tuple[str, ...]) -> None:
+    options = listing.options
+    base = folder_option(listing.root, options.masks) if options.masks else listing.root
+    masks = _masks_in(base) if options.masks else find_masks(listing)
     if not masks:
         return
-    taken = set(masks)
+    taken, folder = set(masks), Path(os.path.commonpath([path.parent for path in masks]))
     listing.photos = FileIndex(listing.photos.base, [path for path in listing.photos.files if path not in taken])
-    splits, folder = _voc_splits(listing), Path(os.path.commonpath([path.parent for path in masks]))
-    for name, files, key in _keys(listing, folder, masks, classes):
-        listing.classes += key.classes
-        paired: dict[Path, Path] = {}
-        for mask in files:
-            with listing.noting_faults():
-                folders = tuple(part for part in below(mask, base)[:-1] if part != name)
-                photo = listing.photos.find(folders, mask.stem, MASK_ENDING.sub("", mask.stem))
-                if photo is None:
-                    listing.warn("Masks without a photo are left out", mask)
-                elif paired.setdefault(photo, mask) != mask:
-                    raise InputError(f"{photo}: two masks, {paired[photo]} and {mask}. Name one folder with --masks.")
-                else:
-                    split = splits.get(photo.stem)
-                    listing.entries.append(Entry(photo, mask, MaskFile(mask, key), photo_size(mask), split))
+    if by_class := _folder_per_class(listing, masks):
+        for name, files in by_class.items():
+            _pair(listing, base, files, key_of(files, None, [name], listing.warn), without=name)
+        return
+    above = [path for path in folder.parents if path.is_relative_to(listing.root)]
+    class_list = find_class_list([folder, *above, listing.root, masks[0].parent])
+    guess = next((name for name in CLASSES if name in f"{listing.root.name} {folder.name}".lower()), "crack")
+    _pair(listing, base, masks, key_of(masks, class_list, options.classes, listing.warn, guess=guess))
 
 
-def _keys(
-    listing: Listing, folder: Path, masks: list[Path], classes: tuple[str, ...]
-) -> list[tuple[str, list[Path], MaskKey]]:
-    """Return (subfolder, masks, key) for each class with a folder of its own, or one such for all the masks."""
+def add_extra_masks(listing: Listing, name: str) -> None:
+    """Pair a further folder of masks. Its classes are in its own list, or else it shows the class that it is named."""
+    folder = folder_option(listing.root, name)
+    masks = _masks_in(folder)
+    _pair(
+        listing, folder, masks, key_of(masks, find_class_list([folder]), (), listing.warn, guess=canonical(folder.name))
+    )
+
+
+def _masks_in(folder: Path) -> list[Path]:
+    if not (masks := pictures(list_files(folder))):
+        raise InputError(f"{folder}: no masks there.")
+    return masks
+
+
+def _folder_per_class(listing: Listing, masks: list[Path]) -> dict[str, list[Path]]:
+    """Sort masks that lie as masks/crack/a.png and masks/spalling/a.png by their folder; others give nothing."""
     by_folder = defaultdict(list)
     for mask in masks:
         by_folder[mask.parent.name].append(mask)
-    photo_folders = {photo.parent.name for photo in listing.photos.files}
-    inside = [path for path in (folder, *folder.parents) if path.is_relative_to(listing.root)] or [folder, listing.root]
-    class_list = find_class_list([*inside, masks[0].parent])
-    named = {*CLASSES, *map(canonical, classes)}
-    if len(by_folder) > 1 and not photo_folders & set(by_folder) and named & set(map(canonical, by_folder)):
-        return [(name, files, key_of(files, None, [name], listing.warn)) for name, files in by_folder.items()]
-    words = f"{listing.root.name} {folder.name}".lower()
-    guess = next((name for name in CLASSES if name in words), "crack")
-    return [("", masks, key_of(masks, class_list, classes, listing.warn, guess=guess))]
+    names_a_class = {*CLASSES, *map(canonical, listing.options.classes)} & set(map(canonical, by_folder))
+    like_the_photos = any(photo.parent.name in by_folder for photo in listing.photos.files)
+    return by_folder if len(by_folder) > 1 and names_a_class and not like_the_photos else {}
+
+
+def _pair(listing: Listing, base: Path, masks: list[Path], key: MaskKey, without: str = "") -> None:
+    listing.classes += key.classes
+    splits, paired = _voc_splits(listing), dict[Path, Path]()
+    for mask in masks:
+        with listing.noting_faults():
+            folders = tuple(part for part in below(mask, base)[:-1] if part != without)
+            photo = listing.photos.find(folders, mask.stem, MASK_ENDING.sub("", mask.stem))
+            if photo is None:
+                listing.warn("Masks without a photo are left out", mask)
+            elif paired.setdefault(photo, mask) != mask:
+                raise InputError(f"{photo}: two masks, {paired[photo]} and {mask}. Name one folder with --masks.")
+            else:
+                split = splits.get(photo.stem.casefold())
+                listing.entries.append(Entry(photo, mask, MaskFile(mask, key), photo_size(mask), split))
 
 
 def _voc_splits(listing: Listing) -> dict[str, Split]:
-    """Read lists such as ImageSets/Segmentation/val.txt. A photo in two of them counts as the later: val, test."""
-    splits: dict[str, Split] = {}
-    lists = [
-        path for path in listing.with_suffix(".txt") if path.stem.lower() in SPLIT_WORDS and path.parent.name != "Main"
-    ]
-    for path in sorted(lists, key=lambda path: ["train", "val", "test"].index(SPLIT_WORDS[path.stem.lower()])):
+    """Read lists such as ImageSets/Segmentation/val.txt into a split for each photo's name without extension."""
+    lists = [path for path in listing.with_suffix(".txt") if path.stem.lower() in SPLIT_WORDS]
+    lists = [path for path in lists if path.parent.name == "Segmentation"] or lists
+    stems, splits = {photo.stem.casefold() for photo in listing.photos.files}, dict[str, Split]()
+    for path in sorted(lists, key=lambda path: SPLITS.index(SPLIT_WORDS[path.stem.lower()])):
         split = SPLIT_WORDS[path.stem.lower()]
         for line in filter(None, map(str.strip, read_text(path).split("\n"))):
-            name = PurePosixPath(line.replace("\\", "/"))
-            for stem in {name.name, name.stem if pictures([Path(name)]) else name.name}:
-                if splits.get(stem, split) != split:
-                    listing.warn("Photos listed in two splits are kept out of training", stem)
-                splits[stem] = split
+            # A line is a name or a path, perhaps with the mask's path after it.
+            paths = [posix(line.casefold()), posix(line.casefold().split()[0])]
+            stem = next((name for each in paths for name in (each.name, each.stem) if name in stems), None)
+            if stem is None:
+                listing.warn(f"Names in {path.name} have no photo", line)
+                continue
+            if splits.get(stem, split) != split:
+                listing.warn("Photos listed in two splits are kept out of training", stem)
+            splits[stem] = split
     return splits

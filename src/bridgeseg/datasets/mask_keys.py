@@ -11,7 +11,7 @@ from bridgeseg.errors import InputError
 from bridgeseg.records import CLASSES, IGNORE
 
 PROBED_MASKS = 16  # That are not empty.
-MANY_SHADES = 12  # More than this in one mask are soft edges, and not classes.
+MANY_SHADES = 12  # More values than this in a mask with bright ones are soft edges, where no classes are named.
 
 
 @dataclass
@@ -45,7 +45,8 @@ def key_of(
     lines = read_class_list(class_list) if class_list else []
     if classes and not any(line.colour for line in lines):
         lines = [ClassLine(name) for name in dict.fromkeys([BACKGROUND, *map(canonical, classes)])]
-    seen = _probe(masks, PROBED_MASKS if lines or like else len(masks))
+    named = len(lines or (like.values if like else ()))
+    seen = _probe(masks, PROBED_MASKS, named + 2) if named else _probe(masks, len(masks), MANY_SHADES)
     if lines:
         key = MaskKey(_values(lines, seen, warn), tuple((line.colour, line.name) for line in lines if line.colour))
     elif like:
@@ -65,7 +66,7 @@ def key_of(
     )
 
 
-def _probe(masks: Sequence[Path], enough: int) -> _Seen:
+def _probe(masks: Sequence[Path], enough: int, most_classes: int) -> _Seen:
     """Look at masks from all over the folder, until `enough` were not empty."""
     seen, telling = _Seen(), 0
     stride = max(len(masks) // PROBED_MASKS, 1)
@@ -77,7 +78,7 @@ def _probe(masks: Sequence[Path], enough: int) -> _Seen:
         if not (used := set(picture.used) - {0, (0, 0, 0)}):
             continue
         (seen.colours if picture.coloured else seen.values).update(used)
-        shaded = not picture.coloured and len(used) > MANY_SHADES and max(used - {IGNORE}) > 127
+        shaded = not picture.coloured and len(used) > most_classes and max(used - {IGNORE}) > 127
         seen.soft |= shaded or (picture.lossy and any(max(picture.colour(value)) > 64 for value in used))
         seen.ignores |= IGNORE in used and len(used) > 1
         seen.example, telling = seen.example or path, telling + 1

@@ -59,11 +59,7 @@ def read_class_list(path: Path) -> list[ClassLine]:
 def find_class_list(folders: Iterable[Path]) -> Path | None:
     """Return the class list of the first folder that has one."""
     for folder in folders:
-        present = {
-            path.name.lower(): path
-            for pattern in ("*.[tT][xX][tT]", "*.csv", "*.names")
-            for path in folder.glob(pattern)
-        }
+        present = {path.name.lower(): path for path in folder.iterdir()}
         if found := next((present[name] for name in CLASS_LISTS if name in present), None):
             return found
     return None

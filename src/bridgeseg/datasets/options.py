@@ -6,7 +6,6 @@ from typing import Literal
 import msgspec
 
 Layout = Literal["masks", "labelme", "coco", "yolo", "reviewed", "sound"]
-Boxes = Literal["refuse", "ignore", "estimate"]
 
 
 class ReadOptions(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -21,7 +20,7 @@ class ReadOptions(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     rename: dict[str, str] = {}  # Old name to new. Two with one new name merge; "background" and "ignore" work too.
     count_into: dict[str, str] = {}  # The first class also counts as the second, and both stay.
     keep: tuple[str, ...] = ()  # Only these classes, by their new names.
-    boxes: Boxes = "refuse"  # What to do inside a box; outside all boxes the class is absent.
+    boxes: bool = False  # Take boxes as weak labels: the class is absent outside them, and not judged inside.
     scribbles: bool | None = None  # Whether only drawn pixels count. None decides from the shapes.
     line_width_px: float = 3.0  # Of LabelMe's lines and points.
     group: str | None = None  # A regular expression: photos whose names give the same match stay in one split.

@@ -1,6 +1,5 @@
 """From a folder to a Dataset: recognise the layout, pair the files, compare their sizes. No photo is decoded."""
 
-import os
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,7 +10,7 @@ from bridgeseg.datasets.documents import kind_of
 from bridgeseg.datasets.groups import groups_of
 from bridgeseg.datasets.labelme import read_labelme
 from bridgeseg.datasets.listing import Entry, Listing
-from bridgeseg.datasets.mask_folders import add_mask_folder, find_masks, read_masks
+from bridgeseg.datasets.mask_folders import add_extra_masks, find_masks, read_masks
 from bridgeseg.datasets.names import canonical, naming_of
 from bridgeseg.datasets.options import ReadOptions
 from bridgeseg.datasets.pairs import pair_up
@@ -19,6 +18,7 @@ from bridgeseg.datasets.reviewed import read_reviewed
 from bridgeseg.datasets.samples import Dataset
 from bridgeseg.datasets.tree import (
     FileIndex,
+    absolute,
     below,
     folder_option,
     list_files,
@@ -62,22 +62,20 @@ def read_dataset(root: str | Path, options: ReadOptions | None = None) -> Datase
 def scan_dataset(root: str | Path, options: ReadOptions | None = None) -> Dataset:
     """Do what `read_dataset` does, but leave out the files at fault and name them all in `faults`."""
     options = options or ReadOptions()
-    listing = _list(Path(os.path.abspath(root)), options)  # noqa: PTH100 (a link keeps the name that the user knows)
+    listing = _list(absolute(root), options)
     layout = options.layout or _recognise(listing)
     READERS[layout](listing)
     for folder in options.extra_masks:
-        add_mask_folder(listing, folder)
+        add_extra_masks(listing, folder)
     for name in options.sound:
         _add_sound(listing, folder_option(listing.root, name))
     _warn_of_names(listing)
     naming = naming_of(listing.classes, options)
     samples = pair_up(listing)
     if not samples and not listing.faults:
-        listing.faults.append(
-            f"{root}: no photo could be paired with {layout} labels. {' '.join(listing.warnings)}".strip()
-        )
+        raise InputError(" ".join([f"{root}: no photo could be paired with labels ({layout}).", *listing.warnings]))
     groups = groups_of([sample.name for sample in samples], options.group)
-    samples = [replace(s, group=g, naming=naming, boxes=options.boxes) for s, g in zip(samples, groups, strict=True)]
+    samples = [replace(s, group=g, naming=naming) for s, g in zip(samples, groups, strict=True)]
     faults = tuple(dict.fromkeys(listing.faults))
     return Dataset(listing.root, tuple(top_first(naming.classes)), tuple(samples), listing.warnings, layout, faults)
 
@@ -117,9 +115,10 @@ def _recognise(listing: Listing) -> str:
                 return kind
         except InputError as error:
             damaged = damaged or error
-    if find_masks(listing):
+    texts = find_texts(listing)
+    if find_masks(listing) and not (texts and listing.with_suffix(".yaml", ".yml")):
         return "masks"
-    if find_texts(listing):
+    if texts:
         return "yolo"
     if damaged:
         raise damaged
@@ -144,9 +143,7 @@ def _warn_of_names(listing: Listing) -> None:
         spellings[name.casefold()].add(name)
     for names in spellings.values():
         if len(names) > 1:
-            listing.warn(
-                "Names that differ only in case are separate classes; --rename merges them", " and ".join(sorted(names))
-            )
+            listing.warn("Names that differ in case are two classes unless you --rename one", "/".join(sorted(names)))
     known = {*listing.classes, *map(canonical, options.rename.values())}
     for name in *options.rename, *options.count_into, *options.count_into.values(), *options.keep:
         if canonical(name) not in known:

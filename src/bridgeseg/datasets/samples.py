@@ -10,9 +10,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from bridgeseg.datasets.boxes import BOXED, estimate_inside
 from bridgeseg.datasets.names import UNJUDGED, Naming
-from bridgeseg.datasets.options import Boxes
 from bridgeseg.errors import InputError
 from bridgeseg.files import read_text
 from bridgeseg.media.photo import read_photo, upright
@@ -51,7 +49,6 @@ class Sample:
     split: Split | None = None
     group: str = ""  # Photos of one group never lie in two of the splits that we make.
     naming: Naming = Naming()  # noqa: RUF009
-    boxes: Boxes = "refuse"
 
 
 @dataclass(frozen=True)
@@ -85,12 +82,11 @@ def photo_source(photo: Path) -> Path | bytes:
 
 def load_sample(sample: Sample) -> tuple[Rgb, dict[str, Plane]]:
     """Return the upright photo and a plane for each class. A class missing from the dict is unlabelled there."""
-    rgb = read_photo(photo_source(sample.photo))
-    return rgb, load_labels(sample, rgb)
+    return read_photo(photo_source(sample.photo)), load_labels(sample)
 
 
-def load_labels(sample: Sample, rgb: Rgb | None = None) -> dict[str, Plane]:
-    """Return the planes alone. Without the photo nothing is estimated, and the inside of a box is IGNORE."""
+def load_labels(sample: Sample) -> dict[str, Plane]:
+    """Return the planes alone, without decoding the photo."""
     naming = sample.naming
     if not sample.layers:
         return {name: np.zeros(sample.size[::-1], np.uint8) for name in naming.classes}
@@ -99,10 +95,6 @@ def load_labels(sample: Sample, rgb: Rgb | None = None) -> dict[str, Plane]:
         for old, plane in layer.source.planes(layer.size or sample.size).items():
             if (name := new_names.get(old)) is not None:
                 plane = fit(plane, sample.size, layer.orientation)
-                if plane.max() > 1 and (boxed := plane == BOXED).any():
-                    plane = np.where(boxed, np.uint8(IGNORE), plane)
-                    if sample.boxes == "estimate" and rgb is not None:
-                        plane[estimate_inside(rgb, boxed)] = 1
                 planes[name] = _unite(planes[name], plane) if name in planes else plane
     for part, whole in naming.count_into:
         if part in planes and whole in planes:

@@ -8,6 +8,7 @@ from bridgeseg.datasets.samples import Plane, Size
 from bridgeseg.geometry import paint_onto
 from bridgeseg.records import Region
 
+ONLY_BOXES = "holds boxes, not outlines. Draw outlines, or pass --boxes to use them as weak labels."
 NO_AREA = "Shapes without an area are passed over"
 
 

@@ -16,6 +16,7 @@ from bridgeseg.records import IGNORE
 from bridgeseg.segment.cores import allowed_cores
 
 FORMAT = 1
+EXAMPLES = 24
 BATCH = 256  # Photos that wait for a thread at any one time.
 
 
@@ -46,8 +47,11 @@ class _Look:
     print: Fingerprint
 
 
-def survey(dataset: Dataset, progress: Callable[[float, float], None] | None = None, examples: int = 24) -> Survey:
-    """Decode every photo and every label, as training would. A dataset with `faults` cannot be trained on."""
+def survey(dataset: Dataset, progress: Callable[[float, float], None] | None = None, *, weak: bool = False) -> Survey:
+    """Decode every photo and every label, as training would. A dataset with `faults` cannot be trained on.
+
+    One without any defect is at fault too, unless its labels are meant to be `weak`.
+    """
     looks, faults = list[_Look](), list(dataset.faults)
     for done, look in enumerate(_look_at_all(dataset.samples), 1):
         if isinstance(look, InputError):
@@ -62,8 +66,7 @@ def survey(dataset: Dataset, progress: Callable[[float, float], None] | None = N
     for look, family in zip(looks, families([look.print for look in looks]), strict=True):
         kin[family].append(look.sample)
     leaks = [family for family in kin.values() if len({sample.split or "train" for sample in family}) > 1]
-    only_negatives = dataset.layout in ("sound", "reviewed") or any(look.sample.boxes == "ignore" for look in looks)
-    if not (faults or any(pixels.values()) or only_negatives):
+    if not (faults or any(pixels.values()) or weak or dataset.layout in ("sound", "reviewed")):
         faults.append(f"{dataset.root}: no pixel is labelled as a defect, so there is nothing to learn.")
     return Survey(
         photos=len(looks),
@@ -76,7 +79,7 @@ def survey(dataset: Dataset, progress: Callable[[float, float], None] | None = N
         layout=dataset.layout,
         duplicates_across_splits=[[sample.name for sample in family] for family in leaks],
         repeats=len(looks) - len(kin),
-        examples=_examples(looks, dataset.classes, examples),
+        examples=_examples(looks, dataset.classes, EXAMPLES),
         warnings=[*dataset.warnings, *_of_leaks(leaks), *([] if faults else _of_classes(looks, pixels, judged))],
         faults=faults,
     )
@@ -107,7 +110,7 @@ def _of_leaks(leaks: list[list[Sample]]) -> Iterator[str]:
 
 def _of_classes(looks: list[_Look], pixels: dict[str, int], judged: dict[str, int]) -> Iterator[str]:
     if not any(pixels.values()):
-        yield "No pixel is labelled as a defect; this set can only teach where defects are absent."
+        yield "No pixel is labelled as a defect, so train this set together with one that has outlines."
         return
     training = [look for look in looks if look.sample.split in (None, "train")]
     if unseen := [name for name in pixels if not any(look.pixels.get(name) for look in training)]:

@@ -5,12 +5,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Literal
 
 from bridgeseg.datasets.samples import Split
 from bridgeseg.errors import InputError, UsageError
 from bridgeseg.media.find import PHOTO_SUFFIXES, walk_files
+from bridgeseg.store import is_inspection
 
 Role = Literal["photos", "labels", "other"]
 
@@ -19,6 +20,7 @@ LABEL_WORDS = {"mask", "masks", "label", "labels", "lab", "annotation", "annotat
 LABEL_WORDS |= {"groundtruth", "truth", "seg", "segmentationclass", "segmentationclasspng", "json", "jsons"}
 OTHER_WORDS = {"segmentationobject", "segmentationclassvisualization", "segmentationobjectvisualization"}
 OTHER_WORDS |= {"segmentationobjectpng", "visualization", "visualizations", "overlays", "previews"}
+OTHER_WORDS |= {"pred", "preds", "predicted", "prediction", "predictions"}
 SPLIT_WORDS: dict[str, Split] = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 SPLIT_WORDS |= {"val": "val", "valid": "val", "validation": "val", "testdev": "test"}
 MASK_ENDINGS = ("mask", "label", "lab", "gt", "seg", "pred")
@@ -27,8 +29,8 @@ LABEL_SUFFIXES = {".json", ".txt", ".yaml", ".yml"}
 
 
 def list_files(root: Path) -> list[Path]:
-    """Return the pictures and label files below `root`, in natural order."""
-    return list(walk_files(root, PHOTO_SUFFIXES | LABEL_SUFFIXES))
+    """Return the pictures and label files below `root`, in natural order. Our own results are no labels."""
+    return list(walk_files(root, PHOTO_SUFFIXES | LABEL_SUFFIXES, skip=is_inspection))
 
 
 def pictures(files: Iterable[Path]) -> list[Path]:
@@ -39,8 +41,18 @@ def folder_option(root: Path, folder: str) -> Path:
     """Find a folder that an option names: below the dataset, or else from the working directory."""
     for path in root / folder, Path(folder).expanduser():
         if path.is_dir():
-            return Path(os.path.abspath(path))  # noqa: PTH100
+            return absolute(path)
     raise UsageError(f"No folder {folder} in {root} or in the working directory.")
+
+
+def posix(written: str) -> PurePosixPath:
+    """Parse a path that a file holds, whichever system wrote it."""
+    return PurePosixPath(written.strip().replace("\\", "/"))
+
+
+def absolute(path: str | Path) -> Path:
+    """Return a full path without `..`. Links stay, since their names say what the files are for."""
+    return Path(os.path.abspath(path))  # noqa: PTH100
 
 
 def below(path: Path, base: Path) -> tuple[str, ...]:

@@ -1,22 +1,22 @@
 """YOLO's text files: one line per object, its class id and then its outline as fractions of the photo."""
 
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import yaml
 from numpy.typing import NDArray
 
-from bridgeseg.datasets.boxes import BOXED, REFUSAL
 from bridgeseg.datasets.listing import Entry, Listing
 from bridgeseg.datasets.names import CLASS_LISTS, canonical, find_class_list, read_class_list
 from bridgeseg.datasets.samples import Plane, Size, Split
-from bridgeseg.datasets.shapes import NO_AREA, corners, plane_of
-from bridgeseg.datasets.tree import SPLIT_WORDS, role_of, split_of
+from bridgeseg.datasets.shapes import NO_AREA, ONLY_BOXES, corners, plane_of
+from bridgeseg.datasets.tree import SPLIT_WORDS, posix, role_of, split_of
 from bridgeseg.errors import InputError
 from bridgeseg.files import read_text
 from bridgeseg.geometry import fill
+from bridgeseg.records import IGNORE
 
 MAX_OVERSHOOT = (
     0.5  # Of the photo's side. Outlines end a little past the edge; pixels taken for fractions end far past.
@@ -37,7 +37,7 @@ class YoloFile:
         for name, numbers in self.rows():
             if len(numbers) == 4:
                 centre, half = numbers[:2], numbers[2:] / 2
-                ring, value = np.array(corners(*(centre - half), *(centre + half))), BOXED
+                ring, value = np.array(corners(*(centre - half), *(centre + half))), IGNORE
             else:
                 ring, value = numbers.reshape(-1, 2), 1
             shapes[name].append((fill([[ring * size]], size[::-1]), value))
@@ -103,8 +103,8 @@ def _look_over(listing: Listing, photo: Path, source: YoloFile) -> None:
     counts = [len(numbers) for _, numbers in source.rows()]
     if source.path is None:
         listing.warn("Photos without a label file are taken as free of defects", photo)
-    if 4 in counts and listing.options.boxes == "refuse":
-        raise InputError(f"{source.path}: {REFUSAL}")
+    if 4 in counts and not listing.options.boxes:
+        raise InputError(f"{source.path}: {ONLY_BOXES}")
     if min(counts, default=4) < 4:
         listing.warn(NO_AREA, source.path)
 
@@ -143,15 +143,11 @@ def _listed_splits(path: Path, settings: dict[str, Any]) -> dict[str, Split]:
     claims: dict[str, set[Split]] = {}
     for key in settings.keys() & SPLIT_WORDS.keys():
         for place in settings[key] if isinstance(settings[key], list) else [settings[key]]:
-            place = "/".join(part for part in _posix(str(place)).parts if part != "..")
+            place = "/".join(part for part in posix(str(place)).parts if part != "..")
             listed = place.endswith(".txt") and (path.parent / place).is_file()
-            names = [_posix(line).name for line in read_text(path.parent / place).split("\n")] if listed else [place]
+            names = [posix(line).name for line in read_text(path.parent / place).split("\n")] if listed else [place]
             for name in filter(None, names):
                 claims.setdefault(name, set()).add(SPLIT_WORDS[key])
     if len({split for splits in claims.values() for split in splits}) < 2:
         return {}
     return {name: splits.pop() for name, splits in claims.items() if len(splits) == 1}
-
-
-def _posix(path: str) -> PurePosixPath:
-    return PurePosixPath(path.strip().replace("\\", "/"))
