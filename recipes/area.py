@@ -100,6 +100,12 @@ def marked_walls(backgrounds: list[Sample], out: Path, count: int) -> Dataset:
     return replace(dataset, samples=tuple(replace(sample, split="train") for sample in dataset.samples))
 
 
+def showing(label: str, *datasets: Dataset) -> Dataset:
+    """Return the training photos that show a rare class, to draw on them more often."""
+    samples = (sample for dataset in datasets for sample in dataset.split("train"))
+    return replace(datasets[0], samples=tuple(each for each in samples if np.any(load_labels(each).get(label) == 1)))
+
+
 def area_sets(data: Path, fold: int | None) -> dict[str, Dataset]:
     drawn = ("exposed_rebar", "spalling", "efflorescence")
     bridges = (
@@ -132,7 +138,18 @@ def main() -> None:
     plain = sets["fine"].split("train") + sets["deck"].split("train")[::4]
     walls = marked_walls(plain, arguments.run / ".rendered-walls", arguments.walls)
     sets["walls"] = joined(walls, all_concrete=True)
-    weights = {"bridges": 44, "damage": 16, "rebar": 15, "sound": 8, "deck": 4, "fine": 3, "wall": 4, "walls": 6}
+    sets["lime"] = showing("efflorescence", sets["bridges"], sets["rebar"])
+    weights = {
+        "bridges": 42,
+        "damage": 14,
+        "rebar": 14,
+        "lime": 7,
+        "sound": 7,
+        "deck": 3,
+        "fine": 3,
+        "wall": 4,
+        "walls": 6,
+    }
     sources = [Weighted(sets[name], weight) for name, weight in weights.items()]
     train_on(sources, arguments.run, make_config(SETTINGS, *arguments.set), say=print)
 

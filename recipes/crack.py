@@ -9,7 +9,7 @@ import open_sets
 from crack_scenes import Backgrounds, write_scenes
 from tight_labels import tightened
 
-from bridgeseg.datasets import Dataset, ReadOptions, load_labels, read_dataset
+from bridgeseg.datasets import Dataset, ReadOptions, read_dataset
 from bridgeseg.segment.cores import allowed_cores
 from bridgeseg.training import make_config
 from bridgeseg.training.plan import Weighted
@@ -30,14 +30,13 @@ SETTINGS = {
 
 
 def crack_sets(data: Path) -> dict[str, Dataset]:
-    bridges = open_sets.model_labelled(data, "steel-bridges", ("crack",))
-    judged = (sample for sample in bridges.samples if "crack" in load_labels(sample))
     return {
         "deck": tightened(open_sets.read(data, "deck-cracks")),
         "wall": tightened(open_sets.read(data, "wall-cracks")),
         "fine": open_sets.read(data, "fine-cracks"),
         "damage": open_sets.read(data, "concrete-damage", ReadOptions(keep=("crack",))),
-        "bridges": replace(bridges, samples=tuple(judged)),
+        "bridges": open_sets.model_labelled(data, "steel-bridges", ("crack",)),
+        "rebar": open_sets.model_labelled(data, "rebar-boxes", ("crack",)),
         "sound": open_sets.sound_surfaces(data, ("crack",)),
     }
 
@@ -61,18 +60,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("run", type=Path)
-    parser.add_argument("--scenes", type=int, default=12000, help="how many scenes to render, beside the run folder")
+    parser.add_argument("--scenes", type=int, default=10000, help="how many scenes to render, beside the run folder")
     parser.add_argument("--rendered", type=float, default=45, help="their weight; the real photos have 55")
     parser.add_argument("--set", type=tomllib.loads, action="append", default=[], help="a setting, as TOML")
     arguments = parser.parse_args()
     sets = crack_sets(arguments.data)
     sets["rendered"] = rendered(arguments.data, sets, arguments.run.parent / "rendered-cracks", arguments.scenes)
     weights = {
-        "deck": 17,
+        "deck": 15,
+        "rebar": 3,
         "wall": 7,
         "fine": 10,
         "damage": 4,
-        "bridges": 13,
+        "bridges": 12,
         "sound": 4,
         "rendered": arguments.rendered,
     }

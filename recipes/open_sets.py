@@ -8,6 +8,9 @@ from bridgeseg.datasets import Dataset, ReadOptions, read_dataset, with_splits
 
 LABELS = Path(__file__).parent.parent / "labels"
 DEFECTS = ("crack", "exposed_rebar", "spalling", "corrosion", "efflorescence")
+# Among `sound-surfaces`: second views of one wall, and photos with a stock agency's mark or with cracks.
+TWIN_WALLS = {73: 1, 57: 56, 72: 71, 105: 64, 106: 65, 109: 11, 85: 24, 101: 48, 94: 38, 91: 35, 102: 51}
+UNFIT_WALLS = {19, 20, 51, 63, 64, 65, 66, 102, 103, 105, 106, 38, 94}
 
 
 def read(data: Path, name: str, options: ReadOptions | None = None) -> Dataset:
@@ -23,8 +26,14 @@ def model_labelled(data: Path, name: str, keep: tuple[str, ...]) -> Dataset:
 def sound_surfaces(data: Path, classes: tuple[str, ...] = DEFECTS) -> Dataset:
     """Split by a hash of the name: about a third for the test, a sixth for validation, half for training."""
     dataset = read_dataset(data / "sound-surfaces", ReadOptions(layout="sound", classes=classes))
-    splits = ("test", "test", "val", "train", "train", "train")
-    samples = (replace(sample, split=splits[zlib.crc32(sample.name.encode()) % 6]) for sample in dataset.samples)
+    samples = []
+    for sample in dataset.samples:
+        stem = Path(sample.name).stem
+        number = int(stem.removeprefix("wall_")) if stem.startswith("wall_") else None
+        name = f"wall_{TWIN_WALLS[number]:03}.jpg" if number in TWIN_WALLS else sample.name
+        split = ("test", "test", "val", "train", "train", "train")[zlib.crc32(name.encode()) % 6]
+        if split != "train" or number not in UNFIT_WALLS:
+            samples.append(replace(sample, split=split))
     return with_splits(replace(dataset, samples=tuple(samples)))
 
 

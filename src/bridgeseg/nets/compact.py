@@ -6,6 +6,7 @@ input: a pixel's result depends on its surroundings alone, and so not on where a
 """
 
 from collections.abc import Iterator
+from typing import Annotated
 
 import msgspec
 import timm
@@ -20,7 +21,8 @@ STRIDE = 32
 
 class CompactOptions(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     encoder: str = "mobilenetv4_conv_small.e2400_r224_in1k"  # Any timm network with maps at strides 2 to 32.
-    widths: tuple[int, int, int, int] = (32, 48, 64, 64)  # The decoder's channels at strides 4, 8, 16 and 32.
+    # The decoder's channels at strides 4, 8, 16 and 32. With three, the encoder ends at stride 16.
+    widths: Annotated[tuple[int, ...], msgspec.Meta(min_length=3, max_length=4)] = (32, 48, 64, 64)
 
 
 class Merge(nn.Module):
@@ -42,16 +44,19 @@ class Compact(nn.Module):
 
     def __init__(self, classes: int, options: CompactOptions, pretrained: bool) -> None:
         super().__init__()
+        widths, levels = options.widths, range(len(options.widths))
         with downloading(f"timm/{options.encoder}", needed=pretrained):
-            self.encoder = timm.create_model(options.encoder, pretrained, features_only=True, out_indices=(1, 2, 3, 4))
+            self.encoder = timm.create_model(
+                options.encoder, pretrained, features_only=True, out_indices=[level + 1 for level in levels]
+            )
         channels = self.encoder.feature_info.channels()
         if options.encoder.startswith("mobilenetv4"):
-            # The last layer only widens the map to 960 channels for a classifier.
-            channels[-1] = self.encoder.blocks[-1][0].conv.in_channels
-            self.encoder.blocks[-1] = nn.Identity()
-        widths = options.widths
-        self.top = conv_norm(channels[3], widths[3], 3)
-        self.merges = nn.ModuleList(Merge(channels[at], widths[at + 1], widths[at]) for at in (2, 1, 0))
+            # timm runs all stages whatever is asked for, and the last only widens the map for a classifier.
+            channels[-1] = self.encoder.blocks[len(widths) - 1][-1].pw_proj.conv.out_channels
+            for stage in range(len(widths), len(self.encoder.blocks)):
+                self.encoder.blocks[stage] = nn.Identity()
+        self.top = conv_norm(channels[-1], widths[-1], 3)
+        self.merges = nn.ModuleList(Merge(channels[at], widths[at + 1], widths[at]) for at in levels[-2::-1])
         self.head = nn.Conv2d(widths[0], classes * 16, 1)
         assert self.head.bias is not None
         nn.init.normal_(self.head.weight, std=0.01)
