@@ -10,7 +10,6 @@ import argparse
 import random
 import re
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -33,11 +32,14 @@ from bridgeseg.store.edits import Decision, no_edits, write_edits
 
 # Each resolves in the frame that shows the result.
 SHOWN = """async () => {
-  const [{ state, selectedDefect }, { viewer }] = await Promise.all([import("/static/state.js"), import("/static/viewer.js")]);
+  while (!document.querySelector(".row")) await new Promise(requestAnimationFrame);
+  const { state, selectedDefect } = await import("/static/state.js");
+  const { viewer } = await import("/static/viewer.js");
   window.frame = () => new Promise(requestAnimationFrame);
   window.shown = async (before) => {
     while (state.row === before || !selectedDefect()) await frame();
-    do await frame(); while (!viewer.world.getItemAt(0)?.getFullyLoaded());
+    const items = () => Array.from({ length: viewer.world.getItemCount() }, (_, i) => viewer.world.getItemAt(i));
+    do await frame(); while (!items().some((item) => item.getOpacity() && item.getFullyLoaded()));
     return performance.now();
   };
   window.state = state;
@@ -69,7 +71,7 @@ def make_inspection(folder: Path, photos: int) -> store.Inspection:
             source = folder / f"{number:04}.jpg"
             source.hardlink_to(folder / "wall.jpg")
             photo = Photo(source.name, str(source), 4000, 3000, scale=Scale(0.1, "given"))
-            sized = [with_scale(one, Scale(chance.uniform(0.02, 0.3), "given")) for one in defects]
+            sized = [with_scale(replace(one, max_width_px=chance.uniform(7, 20)), photo.scale) for one in defects]
             graded = tuple(replace(one, grade=inspection.grade(one, photo)) for one in sized)
             store.save_record(inspection, replace(photo, defects=graded), store.Origin())
     return inspection
@@ -97,17 +99,14 @@ def measure(browser: Browser, folder: Path, steps: int, pause_s: float) -> None:
     with serving(folder) as address:
         page.goto(address, wait_until="domcontentloaded")
         first_ms = page.evaluate(SHOWN)
-        print(
-            f"  first screen: {first_ms / 1000:.2f} s from opening the page, {time.perf_counter() - started:.2f} s from the command"
-        )
+        whole_s = time.perf_counter() - started
+        print(f"  first screen: {first_ms / 1000:.2f} s from opening the page, {whole_s:.2f} s from the command")
         times = []
         for _ in range(steps):
             time.sleep(pause_s)
             times.append(page.evaluate(ACCEPT))
         for name, values in zip(("next defect, sharp", "edit saved"), zip(*times, strict=True), strict=False):
-            print(
-                f"  {name}: median {statistics.median(values):.0f} ms, 90th percentile {np.percentile(values, 90):.0f} ms"
-            )
+            print("  {}: median {:.0f} ms, 90th percentile {:.0f} ms".format(name, *np.percentile(values, (50, 90))))
         page.close()
 
 
@@ -123,7 +122,9 @@ def main() -> None:
             print(f"{options.photos:,} photos, {25 * options.photos:,} defects, none reviewed")
             measure(browser, inspection.folder, options.steps, options.pause)
             accept_most(inspection)
-            print("The same, 96% reviewed")
+            print("96% reviewed, and every photo changed behind the app's back, as by a new `inspect`")
+            measure(browser, inspection.folder, 0, 0)
+            print("96% reviewed, opened again")
             measure(browser, inspection.folder, 0, 0)
 
 

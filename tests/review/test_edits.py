@@ -176,3 +176,22 @@ def test_a_complete_photo_is_sound_except_where_a_finding_is_still_open(tab, fol
 def test_a_defect_drawn_on_sheath_gets_its_place_on_the_cable():
     sheath = Sheath(150, (Stretch("s.jpg", 2.0, 4.0),))
     assert place_on_cable(sheath, Photo("s.jpg", "", 1000, 400), (240, 90, 260, 110)) == (2.5, 3.0)
+
+
+def test_a_crack_drawn_beside_another_gives_it_a_spacing_until_it_is_removed(tab, folder):
+    tab.edit("draw", label="crack", line=[[100, 183], [500, 183]])
+    assert defects(folder)[0].spacing_px == pytest.approx(80, abs=2)
+
+    tab.edit("judge", ids=[3], status="rejected")
+    assert [(one.id, one.spacing_px) for one in defects(folder)] == [(1, None), (2, None)]
+
+
+def test_lists_kept_from_an_earlier_run_give_way_to_later_edits(tab, open_tab, folder):
+    tab.edit("judge", ids=[1], status="accepted")
+    with open_tab() as earlier:
+        earlier.get("/api/index")
+    tab.edit("judge", ids=[2], status="rejected")
+
+    assert (folder / "edits/.index").exists()
+    photos = {photo["name"]: photo["rows"] for photo in open_tab().get("/api/index").json()["photos"]}
+    assert [row[2] for row in photos["a.png"]] == ["accepted", "rejected"]

@@ -93,3 +93,10 @@ def test_tiles_show_their_part_of_the_photo_right_up_to_its_edge(tmp_path, halvi
     tile = Image.open(io.BytesIO(Picture(tmp_path / "strip.png", 2049, 300).tile(halvings, column, 0)))
     assert tile.size == size
     assert tile.getpixel((0, 0))[0] == pytest.approx(ramp[(512 << halvings) * column], abs=3)
+
+
+@pytest.mark.parametrize(("format", "start"), [("pdf", b"%PDF"), ("html", b"<!doctype"), ("labelme", b"PK")])
+def test_a_report_downloads_as_one_file_and_leaves_nothing_in_the_folder(tab, folder, format, start):
+    before = set(folder.iterdir())
+    assert tab.post(f"/api/reports/{format}").content.lower().startswith(start.lower())
+    assert set(folder.iterdir()) == before

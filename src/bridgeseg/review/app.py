@@ -41,9 +41,9 @@ def create_app(review: Review) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        review.reports.start()
+        review.start()
         yield
-        await run_in_threadpool(review.reports.finish)
+        await run_in_threadpool(review.finish)
 
     app = FastAPI(openapi_url=None, lifespan=lifespan, telemetry=_NO_TELEMETRY)
     app.add_middleware(Guard)

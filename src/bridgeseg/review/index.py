@@ -2,11 +2,15 @@
 
 import threading
 import time
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from bridgeseg.errors import InputError
+from bridgeseg.files import write_atomic
 from bridgeseg.grading import severity
 from bridgeseg.records import Defect, Photo
 from bridgeseg.store import Inspection
@@ -34,12 +38,20 @@ def _row(defect: Defect, mm: bool) -> tuple[Any, ...]:
     return defect.id, defect.label, defect.status, *states, defect.confidence, *sizes, severity(defect)
 
 
-class Index:
-    """Every photo's summary, read again whenever its files have changed."""
+Kept = dict[str, tuple[tuple[int, int], Summary]]
 
-    def __init__(self) -> None:
-        self._summaries: dict[str, tuple[tuple[int, int], Summary]] = {}
-        self._lock = threading.Lock()
+
+class Index:
+    """Every photo's summary, read again whenever its files have changed.
+
+    Edits hold whole outlines and are slow to read by the thousand, so the summaries are kept on disk between runs.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self._cache = folder / "edits" / ".index"
+        self._summaries: Kept = {}
+        self._basis = b""  # What the summaries depend on besides each photo's files.
+        self._lock, self._scanning = threading.Lock(), threading.Lock()
         self._revision = 0
 
     def put(self, times: tuple[int, int], found: Photo, photo: Photo, edits: Edits | None) -> Summary:
@@ -57,17 +69,39 @@ class Index:
 
     def scan(self, inspection: Inspection) -> list[str]:
         """Catch up with the folder, and return one line for each photo that cannot be read."""
-        names, problems = inspection.names(), []
-        for name in names:
-            try:
-                times = times_of(inspection, name)
-                if self._summaries.get(name, (None,))[0] != times:
-                    self.put(times, *_read_briefly(inspection, name))
-            except InputError as error:
-                problems.append(str(error))
+        with self._scanning:
+            if (basis := msgspec.json.encode([version("bridgeseg"), inspection.settings])) != self._basis:
+                self._load(basis)
+            gone, problems = set(self._summaries), []
+            for name in inspection.names():
+                try:
+                    times = times_of(inspection, name)
+                    if self._summaries.get(name, (None,))[0] != times:
+                        self.put(times, *_read_briefly(inspection, name))
+                except InputError as error:
+                    problems.append(str(error))
+                else:
+                    gone.discard(name)
+            with self._lock:
+                self._summaries = {name: kept for name, kept in self._summaries.items() if name not in gone}
+            return problems
+
+    def save(self) -> None:
+        """Keep the summaries for the next run, if there are edits and the folder can be written to."""
         with self._lock:
-            self._summaries = {name: self._summaries[name] for name in names if name in self._summaries}
-        return problems
+            data = self._basis + b"\n" + msgspec.json.encode(self._summaries)
+        if self._cache.parent.is_dir():
+            with suppress(OSError):
+                write_atomic(self._cache, data)
+
+    def _load(self, basis: bytes) -> None:
+        kept: Kept = {}
+        with suppress(OSError, msgspec.DecodeError):
+            saved_basis, _, data = self._cache.read_bytes().partition(b"\n")
+            kept = msgspec.json.decode(data, type=Kept) if saved_basis == basis else {}
+        with self._lock:
+            self._basis, self._summaries = basis, kept
+            self._revision = max([self._revision, *(summary.stamp for _, summary in kept.values())])
 
     def changes(self, since: int) -> dict[str, Any]:
         with self._lock:

@@ -61,6 +61,8 @@ class Reports:
 
     def finish(self) -> None:
         """Return once the reports are up to date."""
+        if (self._folder / MARKER).exists():
+            self._notify("Bringing defects.csv and report.html up to date.")
         self._stopping = True
         self._wake.set()
         self._thread.join()

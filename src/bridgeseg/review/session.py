@@ -1,5 +1,6 @@
 """One inspection under review: what the routes read and change. Safe to use from many threads."""
 
+import threading
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -17,8 +18,9 @@ from bridgeseg.review.pictures import Picture, Pictures
 from bridgeseg.review.places import place_on_cable
 from bridgeseg.review.reports import Reports
 from bridgeseg.store import open_inspection, writing
-from bridgeseg.store.edits import Edits, current_edits, edits_lock, lay_over, no_edits, write_edits
+from bridgeseg.store.edits import Edits, current_edits, edits_lock, lay_over, no_edits, with_spacings, write_edits
 from bridgeseg.store.folder import HEADER
+from bridgeseg.store.stale_pictures import note_first_edit
 
 SURFACE_CLASSES = ("crack", "exposed_rebar", "spalling", "corrosion", "efflorescence")
 SHEATH_CLASSES = ("crack", "scratch", "spalling", "attachment")
@@ -36,7 +38,7 @@ class Review:
         self.reports = Reports(self.folder, notify)
         self._sheath = read_sheath(self.folder)
         self._offered = (*(SHEATH_CLASSES if self._sheath else SURFACE_CLASSES), *classes)
-        self._index, self._history, self._pictures = Index(), History(), Pictures()
+        self._index, self._history, self._pictures = Index(self.folder), History(), Pictures()
         self._header_time = 0
 
     @property
@@ -44,6 +46,15 @@ class Review:
         """The classes to choose from. A user's own come last, so the usual ones keep their keys."""
         usual = top_first([name for name in self._offered if name in (*SURFACE_CLASSES, *SHEATH_CLASSES)])
         return list(dict.fromkeys((*usual, *self.inspection.classes, *self._offered)))
+
+    def start(self) -> None:
+        """Begin the work in the background: reading the lists while the browser starts, and writing reports."""
+        threading.Thread(target=self.overview, daemon=True).start()
+        self.reports.start()
+
+    def finish(self) -> None:
+        self._index.save()
+        self.reports.finish()
 
     def overview(self) -> dict[str, Any]:
         """Return all that the page needs to start."""
@@ -96,9 +107,10 @@ class Review:
                 raise InputError(
                     f"{path} is the review of another photo with this name. Move it away to review this one."
                 )
-            after = change(found, before)
+            after = with_spacings(found, change(found, before), before)
             if after != before:
                 self.reports.outdate()
+                note_first_edit(self.inspection, found)
                 write_edits(self.folder, name, after)
             view = self._view(times_of(self.inspection, name), found, after)
             return view | {"undo": self._history.add(name, before, after)}

@@ -7,7 +7,7 @@ defects with other ids. `carry_over` then works out once which of the new findin
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -57,6 +57,7 @@ class Edits:
     superseded: tuple[int, ...] = ()  # Further defects of the model's that the decisions cover.
     scale: Scale | None = None
     complete: tuple[str, ...] = ()  # The classes of which, the reviewer says, nothing is missing here.
+    spacings_px: dict[int, float | None] = field(default_factory=dict)  # By id, among the cracks that now stand.
 
     def fits(self, photo: Photo) -> bool:
         """Tell whether these edits were made on this picture, and not on another that had its name."""
@@ -106,7 +107,7 @@ def current_edits(folder: Path, photo: Photo, pixels: Callable[[], "Pixels"]) ->
         return edits
     from bridgeseg.store.carry_over import carry_over
 
-    carried = carry_over(edits, photo, pixels)
+    carried = with_spacings(photo, carry_over(edits, photo, pixels))
     # Saving only spares the next reader the same work, so a folder that is read-only still opens.
     with suppress(OSError), edits_lock(folder):
         if read_edits(folder, photo.name) == edits:
@@ -114,24 +115,43 @@ def current_edits(folder: Path, photo: Photo, pixels: Callable[[], "Pixels"]) ->
     return carried
 
 
+def defects_of(photo: Photo, edits: Edits) -> dict[int, Defect]:
+    """Map each id to the decision on it, or else to the model's defect."""
+    found = {defect.id: defect for defect in photo.defects if defect.id not in edits.superseded}
+    return dict(sorted((found | {decision.defect.id: decision.defect for decision in edits.decisions}).items()))
+
+
+def with_spacings(photo: Photo, edits: Edits, earlier: Edits | None = None) -> Edits:
+    """Space the cracks anew: one that is rejected or drawn changes its neighbours' spacing, and so their grade."""
+    from bridgeseg.measuring import respaced
+
+    def lines(state: Edits) -> list[Defect]:
+        return [one for one in defects_of(photo, state).values() if one.centreline and one.status != "rejected"]
+
+    now = lines(edits)
+    if earlier and [(one.label, one.centreline) for one in lines(earlier)] == [
+        (one.label, one.centreline) for one in now
+    ]:
+        return edits
+    return replace(edits, spacings_px={one.id: one.spacing_px for one in respaced(now)})
+
+
 def lay_over(photo: Photo, edits: Edits, grade: Grader) -> Photo:
     """Return the model's `photo` as the reviewer left it, rejected defects included, in order of id."""
     from bridgeseg.measuring import with_scale
 
     reviewed = replace(photo, scale=edits.scale or photo.scale)
+    decided = {decision.defect.id for decision in edits.decisions}
 
-    def rescaled(defect: Defect) -> Defect:
-        sized = with_scale(defect, reviewed.scale)
+    def current(defect: Defect) -> Defect:
+        spacing = edits.spacings_px.get(defect.id, defect.spacing_px)
+        if not (edits.scale or defect.id in decided or spacing != defect.spacing_px):
+            return defect
+        # Sized and graded on every reading: a later `inspect` may have brought another scale or other rules.
+        sized = with_scale(replace(defect, spacing_px=spacing), reviewed.scale)
         return replace(sized, grade=grade(sized, reviewed))
 
-    defects = {
-        defect.id: rescaled(defect) if edits.scale else defect
-        for defect in photo.defects
-        if defect.id not in edits.superseded
-    }
-    # Sized and graded again on every reading: a later `inspect` may have brought another scale or other rules.
-    defects |= {decision.defect.id: rescaled(decision.defect) for decision in edits.decisions}
-    return replace(reviewed, defects=tuple(defects[number] for number in sorted(defects)))
+    return replace(reviewed, defects=tuple(map(current, defects_of(photo, edits).values())))
 
 
 def apply_edits(folder: Path, photo: Photo, grade: Grader, pixels: Callable[[], "Pixels"]) -> Photo:

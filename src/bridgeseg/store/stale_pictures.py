@@ -5,6 +5,8 @@ from contextlib import suppress
 
 from bridgeseg.errors import InputError
 from bridgeseg.files import write_atomic
+from bridgeseg.records import Photo
+from bridgeseg.store.edits import checksum
 from bridgeseg.store.folder import Inspection
 from bridgeseg.store.writer import redraw
 
@@ -23,9 +25,14 @@ def redraw_reviewed(inspection: Inspection, notify: Callable[[str], None]) -> No
             notify(f"The pictures of {name} are from before its review. {error}")
 
 
-def _redraw(inspection: Inspection, name: str) -> None:
-    from bridgeseg.store.edits import checksum
+def note_first_edit(inspection: Inspection, found: Photo) -> None:
+    """Call before saving edits: a photo that has none yet is known to show the model's defects."""
+    marker = inspection.pictures_path(found.name) / _DRAWN
+    if not (inspection.edits_path(found.name).exists() or marker.exists()):
+        write_atomic(marker, f" {checksum(found.defects)}")
 
+
+def _redraw(inspection: Inspection, name: str) -> None:
     marker = inspection.pictures_path(name) / _DRAWN
     edited = drawn_at = drawn = ""
     with suppress(FileNotFoundError):

@@ -101,4 +101,7 @@ export function undo() {
   }));
 }
 
-addEventListener("beforeunload", (event) => saving() && event.preventDefault());
+addEventListener("beforeunload", (event) => {
+  document.activeElement?.blur(); // A note that is being typed is saved on leaving its box.
+  if (saving()) event.preventDefault();
+});

@@ -38,7 +38,7 @@ function profile(defect, scale) {
   const factor = mm ? scale.mm_per_px : 1;
   const curve = points.map(([along, across]) => `${(100 * along) / (end || 1)},${100 - (95 * across) / (widest || 1)}`);
   return el("figure", {},
-    el("figcaption", {}, el("span", {}, "Width along its length"), el("span", {}, `up to ${width(widest * factor, mm)}`)),
+    el("figcaption", {}, el("span", {}, "Width along its length"), el("span", {}, `up to ${width(Math.min(widest, defect.max_width_px) * factor, mm)}`)),
     el("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none", role: "img", "aria-label": "Width profile" },
       el("path", { d: `M-5,105L-5,${curve[0].split(",")[1]}L${curve.join("L")}H105V105Z` })),
     el("figcaption", {}, el("span", {}, "0"), el("span", {}, length(end * factor, mm))));
@@ -48,8 +48,8 @@ function gradeBox(grade) {
   return grade && el("div", { class: "rule" },
     stateBadge(grade, "Suggested condition state ") || el("span", { class: "state" }, "Not graded"),
     grade.note && el("span", {}, grade.note),
-    grade.references.length > 0 && el("span", {}, `Above: ${grade.references.join("; ")}`),
-    el("small", {}, grade.rule));
+    el("span", {}, grade.rule),
+    grade.references.map((text) => el("small", {}, `Above ${text}`)));
 }
 
 function drawDefect() {

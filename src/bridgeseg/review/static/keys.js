@@ -41,6 +41,7 @@ const KEYS = [
   ["?", "These keys", { "?": () => $("#help").togglePopover() }],
 ];
 const ACTIONS = new Map(KEYS.flatMap(([, , actions]) => Object.entries(actions)));
+const WHILE_DRAWING = /^(enter|backspace|[1-9zlpeshf+=?-])$/; // The others would leave the shape behind.
 const REPEATING = /arrow|^[jk+=-]$/; // A key held too long must not judge a row of defects unseen.
 
 fill($("#help dl"), KEYS.map(([keys, text]) =>
@@ -53,7 +54,7 @@ addEventListener("keydown", (event) => {
   if ((event.ctrlKey || event.metaKey) && key !== "z") return;
   if (["enter", " "].includes(key) && event.target.matches("button, input")) return;
   const action = (event.shiftKey && ACTIONS.get(`shift+${key}`)) || ACTIONS.get(key);
-  if (!action) return;
+  if (!action || (state.tool && !WHILE_DRAWING.test(key))) return;
   event.preventDefault();
   if (!event.repeat || REPEATING.test(key)) action();
 });

@@ -18,8 +18,9 @@ function defectRow(row) {
   const size = row.width === null ? area(row.area, mm) : `${width(row.width, mm)} × ${length(row.length, mm)}`;
   return el("div", { "data-status": row.status, onclick: (event) => select(row, { extend: event.shiftKey }) },
     swatch(row.label),
-    el("div", {}, el("span", {}, `${spoken(row.label)} `, el("small", {}, size)), el("small", { title: name }, `#${row.id} · ${name}`)),
-    stateBadge(row),
+    el("div", {},
+      el("span", {}, `${spoken(row.label)} `, el("small", {}, size)),
+      el("p", {}, el("small", { title: name }, `#${row.id} · ${name}`), stateBadge(row))),
     mark(row.status));
 }
 
@@ -28,8 +29,9 @@ function photoRow(photo) {
   const open = photo.rows.filter((row) => row.status === "unreviewed").length;
   const summary = (kept ? count(kept, "defect") : "No defects") + (open ? ` · ${whole(open)} to review` : "");
   return el("div", { onclick: () => selectPhoto(photo) },
-    el("div", {}, el("span", { title: photo.name }, photo.name), el("small", {}, summary)),
-    photo.worst && stateBadge(photo.worst),
+    el("div", {},
+      el("span", { title: photo.name }, photo.name),
+      el("p", {}, el("small", {}, summary), photo.worst && stateBadge(photo.worst))),
     mark(!open && (photo.rows.length || photo.complete) ? "accepted" : "unreviewed"));
 }
 

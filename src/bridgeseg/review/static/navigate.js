@@ -4,15 +4,11 @@ import { get } from "./api.js";
 import { complain, toast } from "./dom.js";
 import { update } from "./queue.js";
 import { emit, selectedDefect, state } from "./state.js";
-import { prefetchTiles, show } from "./viewer.js";
+import { prepare, show, warm } from "./viewer.js";
 
 const KEPT_PHOTOS = 24;
 const cache = new Map(); // Name to { stamp, photo: Promise }.
 let wanted = null; // The photo that is open, or on its way.
-let opening = Promise.resolve();
-
-/** Resolves once the chosen photo is on screen. */
-export const opened = () => opening;
 
 function remember(name, stamp, photo) {
   cache.delete(name);
@@ -46,14 +42,13 @@ async function open(summary, move) {
   const photo = await load(summary);
   if (wanted !== summary) return;
   state.photo = photo;
-  show(photo, selectedDefect()?.box, move);
+  await show(photo, selectedDefect()?.box, move);
   emit("photo");
 }
 
 function choose(summary, move) {
   emit("selection");
-  opening = open(summary, move).catch(complain);
-  return opening.then(() => setTimeout(prefetch, 50, state.row));
+  return open(summary, move).then(() => setTimeout(prefetch, 100, state.row), complain);
 }
 
 export function select(row, { move = true, extend = false } = {}) {
@@ -82,18 +77,17 @@ function* upcoming() {
 
 async function prefetch(from) {
   const rows = upcoming();
-  for (const row of [rows.next().value, rows.next().value]) {
+  for (const [row, fetchAhead] of [[rows.next().value, prepare], [rows.next().value, warm]]) {
     if (!row || state.row !== from) return;
     const photo = await load(row.photo).catch(() => null);
     const defect = photo?.defects.find((one) => one.id === row.id);
-    if (defect) await prefetchTiles(photo, defect.box);
+    if (defect && state.row === from) await fetchAhead(photo, defect.box);
   }
 }
 
 export function nextToReview() {
   // Among photos the open one comes first: it was chosen in order to go through it.
-  const rows = state.tab === "photos" ? upcoming().filter((row) => row.photo === wanted) : upcoming();
-  const row = rows.next().value;
+  const row = state.tab === "photos" ? [...upcoming()].find((one) => one.photo === wanted) : upcoming().next().value;
   if (row) return select(row);
   if (state.tab === "photos") return selectPhoto(wanted);
   toast("Every defect in this list is reviewed.");

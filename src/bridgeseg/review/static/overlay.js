@@ -3,8 +3,9 @@
 import { $, el, fill } from "./dom.js";
 import { colourOf, length, spoken, swatch } from "./format.js";
 import { emit, on, selectedDefect, state } from "./state.js";
-import { view } from "./viewer.js";
+import { view, viewer } from "./viewer.js";
 
+const SLEEVE_PX = 8;
 const canvas = $("#overlay");
 const pen = canvas.getContext("2d");
 const paths = new WeakMap();
@@ -29,7 +30,6 @@ const visible = () => (state.outlines ? (state.photo?.defects ?? []) : []).filte
 /** The smallest visible defect at a point, within a fingertip's reach of its outline. */
 export function defectAt([x, y]) {
   pen.resetTransform();
-  pen.setLineDash([]);
   pen.lineWidth = 16 / view().zoom;
   const hit = (one) => pen.isPointInPath(pathOf(one), x, y, "evenodd") || pen.isPointInStroke(pathOf(one), x, y);
   return visible().filter(hit).sort((one, other) => one.area_px - other.area_px)[0];
@@ -64,25 +64,39 @@ function brackets([left, top, right, bottom], zoom) {
   outline(pathThrough(lines), "#fff", 2);
 }
 
+/** A crack too thin on screen to show between its own edges gets a sleeve round it, so that it can be judged. */
+function drawDefect(defect, colour, width, zoom) {
+  const thickness = (zoom * defect.area_px) / defect.length_px;
+  if (!defect.centreline.length || thickness > SLEEVE_PX) return outline(pathOf(defect), colour, width);
+  const path = pathThrough(defect.centreline);
+  const inside = thickness + (width > 1 ? SLEEVE_PX : SLEEVE_PX / 2);
+  pen.save();
+  Object.assign(pen, { lineCap: "round", lineJoin: "round", strokeStyle: colour, lineWidth: (inside + 2 * width) / zoom });
+  pen.stroke(path);
+  Object.assign(pen, { globalCompositeOperation: "destination-out", globalAlpha: 1, lineWidth: inside / zoom });
+  pen.stroke(path);
+  pen.restore();
+}
+
 function draw() {
   queued = false;
   const [{ zoom, x, y }, ratio, selected] = [view(), devicePixelRatio, selectedDefect()];
-  canvas.width = canvas.clientWidth * ratio;
-  canvas.height = canvas.clientHeight * ratio;
+  const size = viewer.viewport.getContainerSize();
+  const [width, height] = [Math.round(size.x * ratio), Math.round(size.y * ratio)];
+  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+  pen.reset();
   pen.setTransform(zoom * ratio, 0, 0, zoom * ratio, -x * zoom * ratio, -y * zoom * ratio);
-  pen.lineJoin = "round";
-  const [right, bottom] = [x + canvas.clientWidth / zoom, y + canvas.clientHeight / zoom];
+  pen.lineJoin = "bevel";
+  const [right, bottom] = [x + size.x / zoom, y + size.y / zoom];
   const order = [...state.colours.keys()];
   const depth = (defect) => (defect === selected ? -1 : order.indexOf(defect.label));
   for (const defect of visible().sort((one, other) => depth(other) - depth(one))) {
     const { box, status } = defect;
     if (box[0] > right || box[2] < x || box[1] > bottom || box[3] < y) continue;
     pen.globalAlpha = defect === selected || !selected ? 1 : 0.7;
-    pen.setLineDash(status === "rejected" ? [4 / zoom, 4 / zoom] : []);
-    outline(pathOf(defect), status === "rejected" ? "#ccc" : colourOf(defect.label), defect === selected ? 1.5 : 1);
+    drawDefect(defect, status === "rejected" ? "#ccc" : colourOf(defect.label), defect === selected ? 1.5 : 1, zoom);
   }
   pen.globalAlpha = 1;
-  pen.setLineDash([]);
   if (selected && !state.tool) brackets(selected.box, zoom);
   state.tool?.draw();
   drawRuler(zoom);
@@ -95,7 +109,8 @@ function drawRuler(zoom) {
   const perScreenPx = (mm ? scale.mm_per_px : 1) / zoom;
   const decade = 10 ** Math.floor(Math.log10(130 * perScreenPx));
   const size = [5, 2, 1].find((step) => step * decade <= 130 * perScreenPx) * decade;
-  $("#ruler").textContent = state.photo ? length(size, mm) : "";
+  const text = state.photo ? length(size, mm) : "";
+  if ($("#ruler").textContent !== text) $("#ruler").textContent = text;
   $("#ruler").style.width = state.photo ? `${size / perScreenPx}px` : 0;
 }
 

@@ -14,7 +14,7 @@ const REPORTS = {
   dxf: ["DXF", "Outlines for CAD"],
   geojson: ["GeoJSON", "Defects on a map"],
   labelme: ["LabelMe", "Pre-annotations, zipped"],
-  coco: ["COCO", "Pre-annotations"],
+  coco: ["COCO", "Pre-annotations, zipped"],
 };
 let uploads = Promise.resolve();
 

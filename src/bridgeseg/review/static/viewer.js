@@ -28,8 +28,8 @@ export const viewer = OpenSeadragon({
   gestureSettingsPen: { clickToZoom: false, dblClickToZoom: false },
 });
 
-let shown = null;
-let target = null; // The part of it that was last asked for.
+let shown = null; // Layers: { photo, added: Promise of its TiledImage }.
+let standby = null;
 let wholeView = true;
 
 const topLevel = (photo) => Math.max(0, Math.ceil(Math.log2(Math.max(photo.width, photo.height) / TILE_PX)));
@@ -43,59 +43,69 @@ function frame(photo, box) {
   const wholeWidth = Math.max(photo.width, photo.height * aspect);
   const width = Math.min(wholeWidth, Math.max(tight * 1.35, SMALLEST_VIEW_PX * Math.max(1, aspect)));
   const start = (low, high, size, limit) =>
-    size >= limit ? (limit - size) / 2 : Math.max(0, Math.min(limit - size, (low + high - size) / 2));
+    size >= limit ? (limit - size) / 2 : Math.max(-0.05 * size, Math.min(limit - 0.95 * size, (low + high - size) / 2));
   const height = width / aspect;
   return new OpenSeadragon.Rect(start(left, right, width, photo.width), start(top, bottom, height, photo.height), width, height);
 }
 
-export function show(photo, box, move = true) {
-  const same = shown?.name === photo.name && shown.pixels === photo.pixels;
-  shown = photo;
-  if (same && !move) return;
-  wholeView = !box;
-  target = frame(photo, box);
-  if (!same) addPhoto(photo);
-  viewer.viewport.fitBounds(target, true);
+/** Add a photo's tiles to the viewer, unseen. */
+function addLayer(photo, placing = {}) {
+  const top = topLevel(photo);
+  const tileSource = new OpenSeadragon.TileSource({ width: photo.width, height: photo.height, tileSize: TILE_PX, minLevel: 0, maxLevel: top });
+  tileSource.getTileUrl = (level, x, y) => tileUrl(photo, top - level, x, y);
+  const added = new Promise((resolve) =>
+    viewer.addTiledImage({ tileSource, opacity: 0, width: photo.width, ...placing, success: ({ item }) => resolve(item) }));
+  return { photo, added };
 }
 
-function addPhoto(photo) {
-  const top = topLevel(photo);
-  const source = new OpenSeadragon.TileSource({ width: photo.width, height: photo.height, tileSize: TILE_PX, minLevel: 0, maxLevel: top });
-  source.getTileUrl = (level, x, y) => tileUrl(photo, top - level, x, y);
-  viewer.world.removeAll();
-  $("#blank").hidden = true;
-  viewer.addTiledImage({
-    tileSource: source,
-    width: photo.width,
-    success: ({ item }) => {
-      if (shown.name !== photo.name) return viewer.world.removeItem(item);
-      // The first picture in an empty viewer sends it home.
-      viewer.viewport.fitBounds(target, true);
-    },
-  });
+const holds = (layer, photo) => layer?.photo.name === photo.name && layer.photo.pixels === photo.pixels;
+const remove = (layer) => layer?.added.then((item) => viewer.world.removeItem(item));
+
+function settle(item, photo) {
+  item.setPreload(false);
+  item.setPosition(new OpenSeadragon.Point(0, 0), true);
+  item.setWidth(photo.width, true);
+}
+
+export async function show(photo, box, move = true) {
+  if (holds(shown, photo) && !move) return;
+  if (holds(standby, photo) || !holds(shown, photo)) {
+    remove(shown);
+    [shown, standby] = holds(standby, photo) ? [standby, null] : [addLayer(photo), standby];
+    $("#blank").hidden = true;
+  }
+  const layer = shown;
+  const item = await layer.added;
+  if (shown !== layer) return;
+  settle(item, photo);
+  item.setOpacity(1);
+  wholeView = !box;
+  viewer.viewport.fitBounds(frame(photo, box), true);
+  emit("view");
+}
+
+/** Load the next defect's tiles: its photo is laid, unseen, so that the defect falls into the present view. */
+export async function prepare(photo, box) {
+  remove(standby);
+  const [now, next] = [viewer.viewport.getBounds(), frame(photo, box)];
+  const zoom = now.width / next.width;
+  const layer = addLayer(photo, { preload: true, x: now.x - next.x * zoom, y: now.y - next.y * zoom, width: photo.width * zoom });
+  standby = layer;
+  const item = await layer.added;
+  item.whenFullyLoaded(() => standby === layer && settle(item, photo));
+}
+
+/** Have the server decode a photo before it is wanted, unless it is so large that it would push out the open one. */
+export function warm(photo) {
+  if (photo.width * photo.height < 64e6) fetch(tileUrl(photo, topLevel(photo), 0, 0)).then((reply) => reply.blob(), () => {});
 }
 
 export function toggleFit(box) {
   wholeView = !wholeView || !box;
-  if (shown) viewer.viewport.fitBounds(frame(shown, wholeView ? null : box));
+  if (shown) viewer.viewport.fitBounds(frame(shown.photo, wholeView ? null : box));
 }
 
 export const zoomBy = (factor) => viewer.viewport.zoomBy(factor).applyConstraints();
-
-/** Put the tiles for a defect into the browser's cache, and its photo into the server's. */
-export function prefetchTiles(photo, box) {
-  const view = frame(photo, box);
-  const density = (viewer.viewport.getContainerSize().x * devicePixelRatio) / view.width;
-  const shrink = Math.max(0, Math.min(topLevel(photo), Math.ceil(Math.log2(viewer.minPixelRatio / density))));
-  const range = (from, size, limit) => {
-    const [first, last] = [Math.max(0, from), Math.min(limit - 1, from + size)].map((px) => Math.floor(px / (TILE_PX << shrink)));
-    return Array.from({ length: last - first + 1 }, (_, i) => first + i);
-  };
-  const addresses = range(view.x, view.width, photo.width).flatMap((x) =>
-    range(view.y, view.height, photo.height).map((y) => tileUrl(photo, shrink, x, y)));
-  // One at a time: a browser opens few connections, and an edit must not wait for one.
-  return addresses.reduce((last, address) => last.then(() => fetch(address)).then((reply) => reply.blob()), Promise.resolve()).catch(() => {});
-}
 
 /** Screen pixels per photo pixel, and the photo's point at the viewer's top left corner. */
 export function view() {
@@ -109,11 +119,15 @@ export function pointAt(position) {
 }
 
 viewer.addHandler("viewport-change", () => emit("view"));
-viewer.addHandler("update-viewport", () => emit("view"));
-viewer.addHandler("tile-load-failed", async ({ tile }) => {
-  const photo = shown;
+viewer.addHandler("after-resize", () => emit("view"));
+viewer.addHandler("tile-load-failed", async ({ tile, tiledImage }) => {
   const reply = await fetch(tile.getUrl()).then((response) => response.json()).catch(() => null);
-  if (!reply || shown !== photo) return;
+  if (!reply) return;
+  if ((await standby?.added) === tiledImage) {
+    remove(standby);
+    standby = null; // So that it fails again, in sight, when its turn comes.
+  }
+  if ((await shown.added) !== tiledImage) return;
   $("#blank").textContent = reply.detail;
   $("#blank").hidden = false;
 });
