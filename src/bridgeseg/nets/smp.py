@@ -8,7 +8,9 @@ import msgspec
 import segmentation_models_pytorch as smp
 import timm
 import torch
+from segmentation_models_pytorch.decoders.pspnet.decoder import PSPBlock
 from torch import Tensor, nn
+from torch.nn import functional
 
 from bridgeseg.errors import InputError
 from bridgeseg.nets.layers import crop_to, pad_to
@@ -42,12 +44,19 @@ class Smp(nn.Module):
         return self.body.encoder.parameters()
 
     def for_export(self) -> nn.Module:
-        """Return a copy without adaptive pooling to several bins, which ONNX has only for a fixed image size."""
-        net = deepcopy(self).eval()
-        for name, layer in list(net.named_modules()):
-            if isinstance(layer, nn.AdaptiveAvgPool2d) and isinstance(layer.output_size, tuple):
-                net.set_submodule(name, BinMeans(layer.output_size[0] or 1))
-        return net
+        """Return a copy without PSPNet's adaptive pooling, which ONNX has only for a fixed image size."""
+        net = deepcopy(self)
+        for name, block in list(net.named_modules()):
+            if isinstance(block, PSPBlock):
+                net.set_submodule(name, PooledLevel(BinMeans(block.pool_size), block.pool[1]))
+        return net.eval()
+
+
+class PooledLevel(nn.Sequential):
+    """One level of PSPNet's pyramid: its layers, then back to the size of the input."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.interpolate(super().forward(input), input.shape[2:], mode="bilinear", align_corners=True)
 
 
 class BinMeans(nn.Module):

@@ -1,5 +1,6 @@
 """Pretrained weights: reading them from the hub or a folder, and what to say when that fails."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,8 +29,8 @@ def downloading(source: str, other_ways: str = "", *, needed: bool = True) -> It
     except Exception as error:  # The hub, timm, torchvision and transformers share no narrower base class.
         if not needed:
             raise
-        cause = next(iter(str(error).strip().splitlines()), type(error).__name__)[:160].rstrip(".")
-        ways = " ".join(filter(None, ["Try again with a connection,", other_ways]))
+        cause = re.split(r"\.\s|\n", str(error).strip())[0][:200].rstrip(".") or type(error).__name__
+        ways = " ".join(filter(None, ["Check the name and your connection,", other_ways]))
         raise InputError(
             f"Could not load the pretrained weights {source} ({cause}). "
             f"{ways} or start from random weights with --no-pretrained."

@@ -1,0 +1,45 @@
+"""How long each arm's exported network takes on this machine."""
+
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from bridgeseg.files import read_text, write_atomic
+from bridgeseg.segment import ModelCard
+from bridgeseg.segment.model import open_session
+from bridgeseg.training.exporting import to_onnx
+from bridgeseg.training.weights import build_net
+
+SIDE_PX = 512
+TIMED_RUNS = 3
+
+
+def latency_ms(model: bytes) -> float:
+    """Return the best time of a model file for one tile, on one thread as `inspect` runs it."""
+    session = open_session(model, "The export")
+    tile = {"photo": np.random.default_rng(0).integers(256, size=(1, SIDE_PX, SIDE_PX, 3), dtype=np.uint8)}
+    times = []
+    for _ in range(1 + TIMED_RUNS):  # The first also allocates, and is never the best.
+        began = time.perf_counter()
+        session.run(None, tile)
+        times.append(time.perf_counter() - began)
+    return round(1000 * min(times), 1)
+
+
+def latencies(cards: Mapping[str, ModelCard], out: Path, measure: bool) -> dict[str, float]:
+    """Return each arm's latency. If any is missing all are measured anew, so that they come from one machine.
+
+    Time does not depend on the weights' values, so arms that were trained elsewhere can be timed here.
+    """
+    path = out / "results" / "latency.json"
+    try:
+        known = msgspec.json.decode(read_text(path), type=dict[str, float]) if path.exists() else {}
+    except msgspec.MsgspecError:
+        known = {}
+    if measure and not cards.keys() <= known.keys():
+        known = {name: latency_ms(to_onnx(build_net(card, pretrained=False), card)) for name, card in cards.items()}
+        write_atomic(path, msgspec.json.format(msgspec.json.encode(known)) + b"\n")
+    return known

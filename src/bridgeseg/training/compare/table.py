@@ -1,0 +1,91 @@
+"""The comparison's table, for reading (Markdown) and for programs (JSON)."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from bridgeseg.training.compare.comparison import Arm
+from bridgeseg.training.compare.results import Result
+from bridgeseg.training.compare.scores import Estimate, estimate, mean_over_seeds, scores_of
+
+
+@dataclass(frozen=True)
+class Row:
+    arm: str
+    parameters: int
+    gmac: float
+    latency_ms: float | None
+    steps: int
+    scores: dict[str, Estimate]  # Means over the finished seeds.
+    miou_by_seed: dict[int, float]
+    against: str
+    miou_gain: Estimate | None  # Over the arm `against`, on the same resampled photos.
+
+
+def make_rows(arms: Sequence[Arm], results: Mapping[str, list[Result]], latency_ms: Mapping[str, float]) -> list[Row]:
+    """Return a row for each arm that has a result."""
+    draws = {name: mean_over_seeds(seeds) for name, seeds in results.items()}
+    return [
+        Row(
+            arm=arm.name,
+            parameters=seeds[0].parameters,
+            gmac=seeds[0].gmac,
+            latency_ms=latency_ms.get(arm.name),
+            steps=round(sum(result.history.step for result in seeds) / len(seeds)),
+            scores={name: estimate(score) for name, score in draws[arm.name].items()},
+            miou_by_seed={result.seed: float(scores_of(result)["mIoU"][0]) for result in seeds},
+            against=arm.against,
+            miou_gain=estimate(draws[arm.name]["mIoU"] - draws[arm.against]["mIoU"])
+            if arm.against in draws and arm.against != arm.name
+            else None,
+        )
+        for arm in arms
+        if (seeds := results.get(arm.name))
+    ]
+
+
+def percent(score: Estimate | None, sign: str = "") -> str:
+    if score is None or math.isnan(score.value):
+        return "n/a"
+    value, low, high = (f"{100 * number:{sign}.1f}" for number in score)
+    return f"{value} ({low} to {high})"
+
+
+def markdown(title: str, rows: Sequence[Row], results: Sequence[Result]) -> str:
+    """Return the page: what each arm scored, how it differs from its rival, and what it costs."""
+    scores = [[row.arm, *map(percent, row.scores.values())] for row in rows]
+    rest = [
+        [
+            row.arm,
+            f"{percent(row.miou_gain, '+')} over {row.against}" if row.miou_gain else "",
+            ", ".join(f"{100 * miou:.1f}" for miou in row.miou_by_seed.values()),
+            str(row.steps),
+            f"{row.parameters / 1e6:.2f}",
+            f"{row.gmac:.1f}",
+            "n/a" if row.latency_ms is None else f"{row.latency_ms:.0f}",
+        ]
+        for row in rows
+    ]
+    devices = ", ".join(sorted({result.device for result in results}))
+    paragraphs = [
+        f"# {_plain(title)}",
+        f"Scores in % on {sum(results[0].test_photos)} test photos, with 95% intervals from resampling the photos. "
+        f"mIoU and mPA include the background. Trained on: {devices}.",
+        _grid(["Arm", *rows[0].scores], scores),
+        _grid(["Arm", "mIoU gain", "mIoU by seed", "Steps", "Parameters, M", "GMAC", "Latency, ms"], rest),
+        "The intervals leave out the luck of training: trust a gain only if it is also larger than the spread between "
+        "seeds. GMAC and latency are for one tile of 512 x 512 px, the latency in ONNX Runtime on one thread.",
+    ]
+    return "\n\n".join(paragraphs) + "\n"
+
+
+def _grid(header: list[str], rows: list[list[str]]) -> str:
+    cells = [[_plain(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in cells)
+
+
+def _plain(text: str) -> str:
+    """Keep a title or a class name from being read as Markdown or HTML."""
+    return "".join(f"\\{letter}" if letter in "\\|<[*`" else letter if letter.isprintable() else " " for letter in text)

@@ -1,0 +1,149 @@
+"""Train and test the arms that have no result yet."""
+
+import hashlib
+import math
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import torch
+from accelerate import PartialState
+
+from bridgeseg.datasets import Dataset, ReadOptions, Sample, load_sample, read_dataset, with_splits
+from bridgeseg.errors import InputError, UsageError
+from bridgeseg.evaluation.counts import confusion, count
+from bridgeseg.nets.cost import cost_of
+from bridgeseg.records import Rgb
+from bridgeseg.segment import Segmenter
+from bridgeseg.training.checkpoint import CHECKPOINT_FILE, History
+from bridgeseg.training.compare.comparison import Comparison, Trial
+from bridgeseg.training.compare.inside import draw_inside
+from bridgeseg.training.compare.plots import save_predictions
+from bridgeseg.training.compare.results import Result, read_result, result_path, save_result
+from bridgeseg.training.plan import Weighted, spread
+from bridgeseg.training.predictor import segmenter_of
+from bridgeseg.training.run import train_on
+from bridgeseg.training.weights import load_net
+
+SHOWN_PHOTOS = 5
+
+
+@dataclass
+class Outcome:
+    failures: list[str] = field(default_factory=list)  # One line for each trial that failed; the others went on.
+    paused: bool = False
+
+
+class _TimeIsUp(Exception):
+    pass
+
+
+def with_test_split(root: Path, options: ReadOptions) -> Dataset:
+    """Read a dataset with three splits, the same for every arm and seed.
+
+    Where it has no test photos, its validation photos become those and new ones are taken from the training photos.
+    """
+    dataset = with_splits(read_dataset(root, options))
+    if not dataset.split("test"):
+        samples = tuple(replace(each, split="test") if each.split == "val" else each for each in dataset.samples)
+        dataset = with_splits(replace(dataset, samples=samples))
+    if not dataset.split("test"):
+        raise InputError(f"{root}: too few distinct photos to keep any back for testing.")
+    return dataset
+
+
+def digest_of(dataset: Dataset) -> str:
+    listing = "\n".join(f"{sample.split} {sample.name}" for sample in dataset.samples)
+    return hashlib.sha256(listing.encode(errors="replace")).hexdigest()[:16]
+
+
+def count_groups(segmenter: Segmenter, samples: Sequence[Sample]) -> tuple[list[int], list, list]:
+    """Return the `test_photos`, `counts` and `confusion` of a result."""
+    classes = segmenter.classes
+    photos = Counter(sample.group or sample.name for sample in samples)
+    counts = defaultdict[str, np.ndarray](lambda: np.zeros((len(classes), 3), np.int64))
+    matrices = defaultdict[str, np.ndarray](lambda: np.zeros((len(classes) + 1,) * 2, np.int64))
+    for sample in samples:
+        group, (rgb, labels) = sample.group or sample.name, load_sample(sample)
+        if planes := {name: labels[name] for name in classes if name in labels}:
+            masks = segmenter.segment(rgb)
+            matrices[group] += confusion(masks, planes, classes)
+            for name, plane in planes.items():
+                pixels = count(masks[name], plane, defects=False)
+                counts[group][classes.index(name)] += (pixels.hit_px, pixels.false_px, pixels.missed_px)
+    return list(photos.values()), [counts[g].tolist() for g in photos], [matrices[g].tolist() for g in photos]
+
+
+def finish_trial(trial: Trial, dataset: Dataset, history: History, out: Path, photo: Rgb | None) -> None:
+    """Test a trained arm and draw it. The result is saved last, since it marks the trial as done."""
+    run, device, test = out / "runs" / trial.name, PartialState().device, dataset.split("test")
+    net, card = load_net(run)
+    segmenter, shown = segmenter_of(net.to(device), card), spread(test, SHOWN_PHOTOS)
+    save_predictions(segmenter, shown, run / "test-samples.png")
+    draw_inside(net, card, load_sample(shown[0])[0] if photo is None else photo, out / "inside" / trial.name)
+    test_photos, counts, matrices = count_groups(segmenter, test)
+    parameters, gmac = cost_of(net)
+    result = Result(
+        seed=trial.seed,
+        settings=trial.settings,
+        config=msgspec.to_builtins(trial.config),
+        card=card,
+        photos=digest_of(dataset),
+        device=torch.cuda.get_device_name(device) if device.type == "cuda" else device.type,
+        parameters=parameters,
+        gmac=gmac,
+        history=history,
+        test_photos=test_photos,
+        counts=counts,
+        confusion=matrices,
+    )
+    save_result(out, trial, result)
+    (run / CHECKPOINT_FILE).unlink()  # Five times the size of the weights, and of no more use.
+
+
+def run_trials(
+    comparison: Comparison,
+    trials: Sequence[Trial],
+    out: Path,
+    *,
+    stop_after_minutes: float = math.inf,
+    photo: Rgb | None = None,
+    progress: Callable[[float, float], None] = lambda done, total: None,
+    say: Callable[[str], None] = lambda line: None,
+) -> Outcome:
+    """Run whichever of `trials` are unfinished. `photo` is the one on which the networks' insides are drawn."""
+    if comparison.data is None:
+        raise UsageError("Name the dataset with --data, or as `data` at the top of the file.")
+    deadline, outcome = time.monotonic() + 60 * stop_after_minutes, Outcome()
+    dataset = with_test_split(comparison.data, trials[0].config.read)
+    results = {trial.name: read_result(out, trial) for trial in comparison.trials()}
+    for trial in comparison.trials():
+        if (result := results[trial.name]) and result.photos != digest_of(dataset):
+            raise UsageError(f"{result_path(out, trial)} was made from other photos. Choose another --out.")
+    for line in dataset.warnings:
+        say(line)
+    sources, waiting = [Weighted(replace(dataset, warnings=()))], [each for each in trials if not results[each.name]]
+    for number, trial in enumerate(waiting):
+
+        def step(done: float, total: float, number: int = number) -> None:
+            progress(number + done / total, len(waiting))
+            if time.monotonic() > deadline and done < total:
+                raise _TimeIsUp
+
+        # A pause goes back to the last checkpoint, so even a short sitting needs several.
+        every_s = min(trial.config.checkpoint_s, 15 * stop_after_minutes)
+        config = msgspec.structs.replace(trial.config, checkpoint_s=every_s)
+        say(f"{trial.name} ({number + 1} of {len(waiting)})")
+        try:
+            history = train_on(sources, out / "runs" / trial.name, config, False, step, say)
+            finish_trial(trial, dataset, history, out, photo)
+        except (InputError, torch.OutOfMemoryError) as error:
+            outcome.failures.append(f"{trial.name}: {error}")
+        except _TimeIsUp:
+            outcome.paused = True
+            break
+    return outcome
