@@ -2,6 +2,7 @@
 
 Needs no data: one rendered photo's 25 measured defects are stored under many names. Each format runs as the whole
 command in a process of its own. The peer is Python's json module parsing the same records, in the same run.
+PDF and XLSX files store equal pictures once, so their sizes and memory here are below those of a real inspection.
 """
 
 import argparse
@@ -44,7 +45,9 @@ def build(folder: Path, photos: int) -> store.Inspection:
     """Make an inspection whose pictures are hard links to those of its first photo."""
     scene, scale = render_concrete(0, 1200, 800, cracks=5), Scale(0.2, "given")
     Image.fromarray(scene.rgb).save(folder / "photo.jpg")
-    found = grading.grade_all(measure(scene.rgb, {"crack": scene.mask}, scale), scale)
+    pieces = scene.mask.astype(bool)
+    pieces[::150] = pieces[:, ::150] = False  # A model finds a long crack in pieces.
+    found = grading.grade_all(measure(scene.rgb, {"crack": pieces}, scale), scale)
     defects = tuple(replace(one, id=n) for n, one in enumerate(islice(cycle(found), DEFECTS_PER_PHOTO), 1))
     first = Photo("span-0/0.jpg", str(folder / "photo.jpg"), 1200, 800, defects, scale, "span-0")
     with store.writing(folder / "inspection", ("crack",), {}) as inspection:
@@ -79,7 +82,7 @@ def time_format(inspection: store.Inspection, format: str, peer: float) -> None:
     cpu = after.children_user + after.children_system - before.children_user - before.children_system
     size = sum(file.stat().st_size for file in (Path(path), *Path(path).rglob("*")) if file.is_file())
     print(
-        f"{format:8} {cpu:6.1f} s CPU  {cpu / peer:5.2f}x peer  {int(peak_kb) / 1024:5.0f} MB peak  {size / 1e6:6.1f} MB"
+        f"{format:8} {cpu:6.1f} s CPU {cpu / peer:5.2f}x peer  {int(peak_kb) / 1024:5.0f} MB peak  {size / 1e6:6.1f} MB"
     )
 
 

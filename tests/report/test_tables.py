@@ -12,6 +12,7 @@ from bridgeseg import InputError, store
 from bridgeseg.records import Scale
 from bridgeseg.report import FORMATS, write_report
 from bridgeseg.report.pages import measure, wrapped
+from bridgeseg.report.sheath import Sheath, write_sheath
 
 needs_poppler = pytest.mark.skipif(shutil.which("pdftotext") is None, reason="needs pdftotext on PATH")
 
@@ -96,6 +97,14 @@ def test_cable_damage_is_shared_between_metres_and_follows_the_review(cable):
     assert sheet_rows(path, "Not seen")[1:] == [[0.2, 0.4, "position uncertain"], [2, 3, "not seen"]]
 
 
+def test_a_cable_whose_motion_is_unknown_is_reported_as_photos(cable):
+    write_sheath(cable.folder, Sheath(150, notes=("No motion was measurable.",)))
+
+    assert "No motion was measurable." in write_report(cable, "html").read_text(encoding="utf-8")
+    assert "A=30,400 mm²" in write_report(cable, "dxf").read_text(encoding="utf-8")
+    assert ["Cable", "Diameter 150 mm. No motion was measurable."] in sheet_rows(write_report(cable, "xlsx"), "Summary")
+
+
 def test_a_newer_cable_file_is_refused(cable):
     (cable.folder / "cable.json").write_text('{"version": 2}')
     with pytest.raises(InputError, match="newer bridgeseg"):
@@ -130,7 +139,7 @@ def test_pdf_spells_out_letters_that_its_font_lacks(one_photo):
 def test_pdf_of_a_cable_shows_the_strip_in_feet(cable):
     text = pdf_text(write_report(cable, "pdf", units="imperial"))
 
-    assert all(words in text for words in ("Unrolled sheath", "not seen", "9 ft", "frames/cam0-000007.jpg"))
+    assert all(words in text for words in ("Unrolled sheath", "not seen", "9 ft", "cam0-000007.jpg"))
 
 
 def test_wrapping_keeps_every_letter_within_the_width():

@@ -68,11 +68,7 @@ def reader(columns: Sequence[Column], units: Units) -> Callable[[Any], list[Cell
 
 def range_text(low: int | None, high: int | None) -> str | None:
     """Write a condition state, or the range that the uncertainty spans; None for no state."""
-    return _state_text(Grade(low, high, "")) if high else None
-
-
-def _state_text(grade: Grade) -> str:
-    return state_text(grade).replace("–", "-")  # A plain hyphen keeps defects.csv ASCII.
+    return state_text(Grade(low, high, "")) if high else None
 
 
 def rule_parts(grade: Grade) -> tuple[str, str]:
@@ -99,7 +95,7 @@ def _of_defect(field: str) -> Callable[[Row], Cell]:
 
 
 def _of_grade(get: Callable[[Grade], Cell]) -> Callable[[Row], Cell]:
-    return lambda row: row.defect.grade and (get(row.defect.grade) or None)
+    return lambda row: (get(row.defect.grade) or None) if row.defect.grade else None
 
 
 def _bound(field: str, end: int) -> Callable[[Row], Cell]:
@@ -139,12 +135,12 @@ _DEFECT = (
     Column("scale", "Scale", "scale", lambda row: row.photo.scale and row.photo.scale.mm_per_px),
     Column("scale_source", "Scale source", "text", lambda row: row.photo.scale and row.photo.scale.source),
     Column("element", "Element", "text", attrgetter("photo.element")),
-    Column("state", "State", "state", _of_grade(_state_text)),
+    Column("state", "State", "state", _of_grade(state_text)),
     Column("rule", "Rule", "text", _of_grade(lambda grade: grade.rule)),
     Column("grade_note", "Note on the state", "text", _of_grade(lambda grade: grade.note)),
-    Column("above_reference", "Above reference width", "text", _of_grade(lambda grade: "; ".join(grade.references))),
+    Column("above_reference", "Above reference value", "text", _of_grade(lambda grade: "; ".join(grade.references))),
     Column("status", "Review", "text", _of_defect("status")),
-    Column("note", "Reviewer's note", "text", lambda row: row.defect.note or None),
+    Column("note", "Note", "text", lambda row: row.defect.note or None),
     Column("time", "Time in video", "time", attrgetter("photo.time_s")),
 )
 DEFECT = {column.key: column for column in _DEFECT}

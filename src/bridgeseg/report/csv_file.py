@@ -1,6 +1,5 @@
 """defects.csv: one row per defect, for spreadsheets and scripts alike."""
 
-import codecs
 import csv
 import shutil
 import tempfile
@@ -33,7 +32,7 @@ def write(job: Job, path: Path) -> None:
                         cells[place] = guard + text if text.startswith(_FORMULA_STARTS) else text
                 table.writerow(cells)
         body.seek(0)
-        with replacing(path) as scratch, scratch.open("wb") as file:
-            # Excel garbles other letters without a byte order mark; a file that needs none is easier on scripts.
-            file.write(b"" if plain else codecs.BOM_UTF8)
-            shutil.copyfileobj(body.buffer, file)
+        # Excel garbles other letters without a byte order mark; a file that needs none is easier on scripts.
+        encoding = "utf-8" if plain else "utf-8-sig"
+        with replacing(path) as scratch, scratch.open("w", encoding=encoding, newline="") as file:
+            shutil.copyfileobj(body, file)

@@ -16,6 +16,7 @@ from ezdxf.path import render_hatches
 
 from bridgeseg.colours import colour_of
 from bridgeseg.files import replacing
+from bridgeseg.geometry import transformed
 from bridgeseg.measuring import is_line
 from bridgeseg.records import Defect, Photo
 from bridgeseg.report.columns import DEFECT, Row, scale_text, size_text
@@ -33,7 +34,7 @@ _NOT_IN_LAYER_NAMES = re.compile(r'[<>/\\":;?*|,=`^%]')
 def write(job: Job, path: Path) -> None:
     """Write the drawing. Photos lie side by side, each in its frame; a cable is one strip."""
     drawing = _Drawing(job)
-    if job.sheath:
+    if job.sheath and job.sheath.stretches:
         drawing.cable(job.sheath)
     else:
         drawing.photos()
@@ -167,7 +168,9 @@ class _Drawing:
             parts = f"#{defect.id} {size_text(row, self._job.units)}", DEFECT["state"].get(row), defect.status
             inwards = 1 if point[0, 0] < 0.6 * photo.width else -1  # Or it would run into the next frame.
             words = ", ".join(map(str, filter(None, parts)))
-            self._text(layout, words, (x + inwards * size, y), size, f"{layer}_labels", ends_there=inwards < 0)
+            at = x + 3 * inwards * size, y - 2 * size
+            layout.add_line((x, y), (at[0] - inwards * size / 3, at[1] + size / 2), {"layer": f"{layer}_labels"})
+            self._text(layout, words, at, size, f"{layer}_labels", ends_there=inwards < 0)
 
     def _layer(self, label: str) -> str:
         if label not in self._layers:
@@ -200,8 +203,7 @@ def _on_surface(photo: Photo, pixels: Points) -> Points:
     """Return points in mm, y downwards; in pixels if the photo has no scale."""
     if photo.scale is None or photo.scale.homography is None:
         return pixels * (photo.scale.mm_per_px if photo.scale else 1)
-    mapped = np.column_stack([pixels, np.ones(len(pixels))]) @ np.reshape(photo.scale.homography, (3, 3)).T
-    return mapped[:, :2] / mapped[:, 2:]
+    return transformed(photo.scale.homography, pixels)
 
 
 def _label_point(defect: Defect, shapes: list[Points]) -> Points:

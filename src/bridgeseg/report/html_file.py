@@ -32,10 +32,10 @@ _OF_PHOTO = ("photo", "element", "scale", "scale_source", "time")
 
 def write(job: Job, path: Path) -> None:
     """Write the page. One that lies outside the inspection folder cannot link to its pictures, so it holds them."""
-    beside = path.parent.resolve() == job.inspection.folder
-    pictures = _Links(job) if beside and not job.standalone else _Embedded(job)
+    linked = path.parent.resolve() == job.inspection.folder and not job.standalone
+    pictures = _Links(job) if linked else _Embedded(job)
     columns = [column for column in defect_columns(job.sheath is not None) if column.key not in _OF_PHOTO]
-    strip = Strip(job.sheath) if job.sheath else None
+    strip = Strip(job.sheath) if job.sheath and job.sheath.stretches else None
     summary, letters, labels = Summary(job), set(job.title), set(job.inspection.classes)
     with tempfile.TemporaryFile("w+", encoding="utf-8") as data:
         for reviewed in job.photos(shapes=strip is not None, profiles=True, rejected=True):
@@ -50,10 +50,10 @@ def write(job: Job, path: Path) -> None:
         letters.update(*job.failures(), *labels)
         setup = _json(_setup(job, columns, labels, strip, summary))
         with replacing(path) as scratch, scratch.open("w", encoding="utf-8") as file:
-            file.writelines(_page(job, summary, setup, "".join(sorted(filter(needs_font, letters))), data))
+            file.writelines(_page(job, summary, setup, "".join(sorted(filter(needs_font, letters))), data, linked))
 
 
-def _page(job: Job, summary: Summary, setup: str, rare_letters: str, data: TextIO) -> Iterator[str]:
+def _page(job: Job, summary: Summary, setup: str, rare_letters: str, data: TextIO, linked: bool) -> Iterator[str]:
     def asset(name: str) -> str:
         return (ASSETS / name).read_text(encoding="utf-8")
 
@@ -63,6 +63,7 @@ def _page(job: Job, summary: Summary, setup: str, rare_letters: str, data: TextI
         summary=summary,
         tables=summary.tables(),
         caution=CAUTION,
+        linked=linked,
         font=_data_url("font/woff", web_font(rare_letters)) if rare_letters else None,
         style=asset("report.css"),
         script="\n".join(map(asset, ("parts.js", "cable.js", "report.js"))),

@@ -27,7 +27,7 @@ def write(job: Job, folder: Path) -> None:
             problems.append(f"{path}: changed since it was exported, so it is kept. Delete it to replace it.")
             continue
         shapes = _shapes(photo)
-        document = {
+        document: dict[str, Any] = {
             "version": "5.0.1",
             "flags": {},
             "shapes": shapes,

@@ -1,6 +1,7 @@
 """report.pdf: a summary to sign, then a sheet for each photo with defects, worst first."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from bridgeseg.report.quantities import quantity_columns, quantity_rows
 from bridgeseg.report.summary import CAUTION, Summary
 
 WORST_LISTED = 10
-THUMBNAILS_PER_SHEET = 20  # The lesser defects of a crowded photo are listed without a picture.
+THUMBNAILS_PER_TABLE = 20  # The lesser defects of a crowded photo are listed without a picture.
 _OVERLAY_PX = (1200, 1200)
 _OVERLAY_HEIGHT = 300.0
 _TAGS_PER_SHEET = 60
@@ -39,7 +40,7 @@ def write(job: Job, path: Path) -> None:
     with replacing(path) as scratch:
         pages = Pages(scratch, job.title, LETTER if job.units["length"].symbol == "in" else A4)
         _summary(pages, job, summary)
-        if job.sheath:
+        if job.sheath and job.sheath.stretches:
             draw_sheath(pages, job, job.sheath)
         if damaged:
             pages.turn()
@@ -69,10 +70,10 @@ def _summary(pages: Pages, job: Job, summary: Summary) -> None:
         pages.heading(table.title, table.note)
         pages.table(*_written(job, table.columns, table.rows))
     if worst := job.worst(WORST_LISTED):
-        place_keys = ("along", "clock") if job.sheath else ("photo",)
+        place_keys = ("along", "clock") if worst[0].defect.along_m is not None else ("photo",)
         sizes = Column("sizes", "Sizes", "text", lambda row: size_text(row, job.units))
         columns = [*(DEFECT[key] for key in (*place_keys, "id", "class", "state")), sizes]
-        columns += [DEFECT["scale_source"], DEFECT["status"]]
+        columns = _used([*columns, DEFECT["scale_source"], DEFECT["status"]], worst)
         pages.heading("The worst defects", "L is the length, W the median width, A the area, D the diameter.", room=200)
         pages.table(*_written(job, columns, worst), lambda place: _thumbnail(job, worst[place]))
 
@@ -103,18 +104,32 @@ def _sheet(pages: Pages, job: Job, photo: Photo) -> None:
     pages.table(*_written(job, quantity_columns(scaled), quantity_rows(photo)))
 
     notes: dict[str, int] = {}
-    keys = ("id", "class", "state", *(("along", "clock") if job.sheath else ()))
-    max_width, width, length, area = size_columns(scaled)
+    for _, group in groupby(sorted(rows, key=_is_patch, reverse=_is_patch(rows[0])), _is_patch):
+        _defect_table(pages, job, list(group), notes)
+    pages.facts([(f"[{number}]", text) for text, number in notes.items()], indent=24)
+
+
+def _is_patch(row: Row) -> bool:
+    return not is_line(row.defect.label)
+
+
+def _defect_table(pages: Pages, job: Job, rows: list[Row], notes: dict[str, int]) -> None:
+    """List one photo's lines, or its patches: they have different sizes, and a page is too narrow for all."""
+    max_width, width, length, area = size_columns(scaled=rows[0].photo.scale is not None)
     interval = Column("interval", "90% interval", "text", lambda row: _interval(job, row))
-    patches = [area, DEFECT["diameter"]] if any(not is_line(row.defect.label) for row in rows) else []
-    columns = [*(DEFECT[key] for key in keys), max_width, interval, width, length, *patches, DEFECT["status"]]
-    columns = [column for column in columns if any(column.get(row) is not None for row in rows)]
+    sizes = [area, DEFECT["diameter"], length] if _is_patch(rows[0]) else [max_width, interval, width, length]
+    columns = _used(
+        [*(DEFECT[key] for key in ("id", "class", "state", "along", "clock")), *sizes, DEFECT["status"]], rows
+    )
     columns.append(Column("notes", "Notes", "text", lambda row: _remarks(row, notes)))
     pages.table(
         *_written(job, columns, rows),
-        lambda place: _thumbnail(job, rows[place]) if place < THUMBNAILS_PER_SHEET else None,
+        lambda place: _thumbnail(job, rows[place]) if place < THUMBNAILS_PER_TABLE else None,
     )
-    pages.facts([(f"[{number}]", text) for text, number in notes.items()], indent=24)
+
+
+def _used(columns: list[Column], rows: list[Row]) -> list[Column]:
+    return [column for column in columns if any(column.get(row) is not None for row in rows)]
 
 
 def _interval(job: Job, row: Row) -> str | None:
@@ -129,11 +144,11 @@ def _remarks(row: Row, notes: dict[str, int]) -> str:
     grade = row.defect.grade
     citation, reason = rule_parts(grade) if grade else ("", "")
     texts = (
-        [citation, grade.note, *(f"Above the reference width of {one}" for one in grade.references)] if grade else []
+        [citation, grade.note, *(f"Above the reference value of {one}" for one in grade.references)] if grade else []
     )
-    texts += [f"{DEFECT[key].title}: {value}" for key in ("note", "best_frame") if (value := DEFECT[key].get(row))]
+    texts += [f"Note: {row.defect.note}"] if row.defect.note else []
     numbers = "".join(f"[{notes.setdefault(text, len(notes) + 1)}]" for text in texts if text)
-    return f"{reason} {numbers}".strip()
+    return " ".join(filter(None, (reason, row.defect.best_frame, numbers)))
 
 
 def _overlay(pages: Pages, job: Job, photo: Photo, tagged: list[Row]) -> None:
@@ -146,10 +161,16 @@ def _overlay(pages: Pages, job: Job, photo: Photo, tagged: list[Row]) -> None:
     pages.need(height + 6)
     left, top = MARGIN + (pages.width - width) / 2, pages.y - 6
     pages.picture(image, left, top - height, width, height, fit=False)
-    for _, defect in reversed(tagged):  # A large picture's own numbers are too small to read in print.
+    taken: list[tuple[float, float]] = []
+    for _, defect in tagged:  # A large picture's own numbers are too small to read in print.
         (x, y), label = defect.outline[0][0][0], str(defect.id)
         tag_width = measure(label, 7) + 3
         x, y = left + min(x * zoom, width - tag_width), top - max(y * zoom, 9)
+        while any(abs(x - other_x) < tag_width + 4 and abs(y - other_y) < 9 for other_x, other_y in taken):
+            y -= 5
+        if y < top - height:
+            continue
+        taken.append((x, y))
         pages.box(x, y, tag_width, 9, INK)
         pages.put(label, x + 1.5, y + 2, 7, white)
     pages.y = top - height - 8

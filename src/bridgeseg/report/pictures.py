@@ -1,6 +1,7 @@
 """The inspection's stored pictures, cut and reduced for a page."""
 
 import io
+import math
 from pathlib import Path
 
 from PIL import Image
@@ -14,10 +15,14 @@ def reduced(path: Path, size: tuple[int, int], window: Box | None = None) -> Ima
     """Return a stored picture, or its `window`, within (width, height). None if it is lost: the figures still count."""
     try:
         with open_image(path) as stored:
-            if window is None:
-                zoom = min(size[0] / stored.width, size[1] / stored.height)
-                stored.draft("RGB", (max(round(stored.width * zoom), 1), max(round(stored.height * zoom), 1)))
-            image = (stored.crop(window) if window else stored).convert("RGB")
+            width = stored.width
+            left, top, right, bottom = window or (0, 0, *stored.size)
+            zoom = min(size[0] / (right - left), size[1] / (bottom - top))
+            stored.draft("RGB", (math.ceil(width * zoom), math.ceil(stored.height * zoom)))  # JPEG decodes smaller.
+            decoded = stored.width / width
+            image = stored.crop((left * decoded, top * decoded, right * decoded, max(bottom * decoded, 1))).convert(
+                "RGB"
+            )
     except InputError:
         return None
     image.thumbnail(size, Image.Resampling.HAMMING)

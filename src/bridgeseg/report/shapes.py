@@ -53,9 +53,7 @@ class Strip:
     """The whole unrolled sheath: its extent in mm, and the place of each of its pictures."""
 
     def __init__(self, sheath: Sheath) -> None:
-        spans = [(stretch.start_m, stretch.end_m) for stretch in sheath.stretches] + list(sheath.unseen)
-        self.start_mm = 1000 * min((start for start, _ in spans), default=0.0)
-        self.end_mm = 1000 * max((end for _, end in spans), default=0.0)
+        self.start_mm, self.end_mm = (1000 * end for end in sheath.extent_m)
         self.round_mm = math.pi * sheath.diameter_mm
         self._stretches = {stretch.photo: stretch for stretch in sheath.stretches}
 

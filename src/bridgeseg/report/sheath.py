@@ -41,6 +41,13 @@ class Sheath(msgspec.Struct, frozen=True):
     notes: tuple[str, ...] = ()
     version: int = VERSION
 
+    @property
+    def extent_m(self) -> tuple[float, float]:
+        """Return where the survey begins and ends."""
+        ends = [end for one in self.stretches for end in (one.start_m, one.end_m)]
+        ends += [end for span in self.unseen for end in span]
+        return min(ends, default=0.0), max(ends, default=0.0)
+
 
 class _Versioned(msgspec.Struct):
     version: int

@@ -72,7 +72,10 @@ class Summary:
         """Count a photo that still has its rejected defects, and return it without them."""
         self.statuses.update(defect.status for defect in reviewed.defects)
         photo = without_rejected(reviewed)
-        element, states = photo.element or NO_ELEMENT, [state_of(defect) for defect in photo.defects]
+        element, states = (
+            photo.element or ("sheath" if self._job.sheath else NO_ELEMENT),
+            [state_of(defect) for defect in photo.defects],
+        )
         self.photos += 1
         self.damaged_photos += bool(photo.defects)
         self.defects += len(photo.defects)
@@ -100,19 +103,19 @@ class Summary:
 
     def headline(self) -> list[tuple[str, str]]:
         """Return the few figures that open a report, as (name, value)."""
-        checked = self.defects - self.statuses["unreviewed"]
-        if sheath := self._job.sheath:
-            length_m = sum(stretch.end_m - stretch.start_m for stretch in sheath.stretches)
-            extent = [("Cable length", self._job.units["along"].text(length_m))]
-            extent += [("Stretches not seen", f"{len(sheath.unseen):,}")]
-        else:
-            extent = [("Photos", f"{self.photos:,}"), ("With defects", f"{self.damaged_photos:,}")]
-        return [
-            *extent,
-            ("Defects listed", f"{self.defects:,}"),
-            ("Worst state", range_text(*self.state) or ("not graded" if self.defects else "none")),
-            ("Reviewed", f"{checked:,} of {self.defects:,}"),
-        ]
+        units, listed = self._job.units, ("Defects listed", f"{self.defects:,}")
+        reviewed = "Reviewed", f"{self.defects - self.statuses['unreviewed']:,} of {self.defects:,}"
+        if (sheath := self._job.sheath) and sheath.stretches:
+            (first_m, last_m), damaged = sheath.extent_m, sum(sum(areas.values()) for areas in self.damage_mm2)
+            return [
+                ("Length surveyed", units["along"].text(last_m - first_m)),
+                ("Not seen", units["along"].text(sum(end - start for start, end in sheath.unseen))),
+                listed,
+                ("Damaged area", units["total area"].text(damaged)),
+                reviewed,
+            ]
+        worst = "Worst state", range_text(*self.state) or ("not graded" if self.defects else "none")
+        return [("Photos", f"{self.photos:,}"), ("With defects", f"{self.damaged_photos:,}"), listed, worst, reviewed]
 
     def facts(self) -> list[tuple[str, str]]:
         """Return what the report rests on, as (name, sentence)."""
@@ -149,6 +152,11 @@ class Summary:
             **(_sheath_tables(self._job.sheath, self.damage_mm2) if self._job.sheath else {}),
             "Rules": _table("Rules applied", "", [("Rule", "text"), ("Defects", "count")], self._rules.most_common()),
         }
+        if self._job.sheath and not self._rules:  # One element, and no states to tabulate.
+            counts = [(class_text(label), group.by_state.total()) for label, group in self._classes.items()]
+            heads = [("Class", "text"), ("Defects", "count")]
+            tables["Classes"] = _table("Defects by class", "No rule grades a sheath.", heads, sorted(counts))
+            del tables["Elements"]
         return {name: table for name, table in tables.items() if table.rows}
 
     def _class_table(self) -> Table:
@@ -194,26 +202,18 @@ def _sheath_tables(sheath: Sheath, damage_mm2: list[dict[str, float]]) -> dict[s
     labels = top_first(sorted({label for areas in damage_mm2 for label in areas}))
     gaps: list[tuple[float, float, str]] = [(*span, "not seen") for span in sheath.unseen]
     gaps += [(*span, "position uncertain") for span in sheath.uncertain]
-    # Where nothing was seen the damage is unknown, which is not the same as none.
-    metres = [
-        [one.start_m, one.start_m + 1, one.seen_share]
-        + [areas.get(label, 0.0 if one.seen_share else None) for label in labels]
-        for one, areas in zip(sheath.metres, damage_mm2, strict=True)
-    ]
+    first_m, last_m = sheath.extent_m
+    metres: list[list[Cell]] = []
+    for metre, areas in zip(sheath.metres, damage_mm2, strict=True):
+        # Where nothing was seen the damage is unknown, which is not the same as none.
+        damage = [areas.get(label, 0.0 if metre.seen_share else None) for label in labels]
+        metres.append([max(metre.start_m, first_m), min(metre.start_m + 1, last_m), metre.seen_share, *damage])
     span = [("From", "along"), ("To", "along")]
+    heads = [*span, ("Seen", "percent"), *((class_text(label).capitalize(), "area") for label in labels)]
+    unknown = "Nothing is known of the sheath where it was not seen."
     return {
-        "Not seen": _table(
-            "Stretches not seen, or not placed",
-            "Nothing is known of the sheath where it was not seen.",
-            [*span, ("Problem", "text")],
-            sorted(gaps),
-        ),
-        "Per metre": _table(
-            "Damaged area per metre",
-            "",
-            [*span, ("Seen", "percent"), *((class_text(label).capitalize(), "area") for label in labels)],
-            metres,
-        ),
+        "Not seen": _table("Stretches not seen, or not placed", unknown, [*span, ("Problem", "text")], sorted(gaps)),
+        "Per metre": _table("Damaged area per metre", "The area inside the defects' outlines.", heads, metres),
     }
 
 

@@ -39,7 +39,8 @@ _WIDE |= {"Rule": 120, "taken": 20, "Problem": 20}
 
 def write(job: Job, path: Path) -> None:
     """Write the workbook. Rows go to disk as they are written."""
-    summary, rows, quantities = Summary(job), [], []
+    summary, quantities = Summary(job), []
+    rows: list[Row] = []
     for reviewed in job.photos(shapes=False, rejected=True):
         photo = summary.add(reviewed)
         rows += rows_of([photo])
@@ -70,7 +71,7 @@ class _Book:
         self._workbook, self._job = workbook, job
         add, cell = workbook.add_format, {"valign": "vcenter", "bottom": 1, "bottom_color": "#dbe0e6"}
         head = {"bold": True, "font_color": "white", "bg_color": "#16283c", "text_wrap": True, "valign": "top"}
-        self._head, self._number_head = add({**head, "indent": 1}), add({**head, "align": "right"})
+        self._head, self._number_head = add({**head, "align": "left", "indent": 1}), add({**head, "align": "right"})
         self._title, self._bold = add({"bold": True, "font_size": 16}), add({"bold": True, "font_size": 12})
         self._soft = add({"font_color": "#586474"})
         self._text = add({**cell, "num_format": "@", "indent": 1})

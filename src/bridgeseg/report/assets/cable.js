@@ -27,11 +27,13 @@ function drawCable({ extent: [start, end, round], ticks, along, area, sheath, da
 
   const total = (areas) => Object.values(areas).reduce((sum, part) => sum + part, 0);
   const peak = Math.max(1, ...damage.map(total));
+  const every = Math.ceil(damage.length / 20);
   filled(document.getElementById("metres"), {}, sheath.metres.map((metre, place) => html("div", {
     class: metre.seen_share < 0.5 ? "unseen" : "",
     title: `From ${figure(metre.start_m * along.factor, along)}: ${figure(total(damage[place]) * area.factor, area)} damaged, `
       + `${Math.round(100 * metre.seen_share)}% seen`,
     onclick: () => { strip.scrollLeft = (1000 * metre.start_m - start) * zoom; },
-  }, Object.entries(damage[place]).map(([label, part]) =>
+  }, html("span", {}, place % every ? "" : figure(metre.start_m * along.factor, { ...along, decimals: 0 })),
+  Object.entries(damage[place]).map(([label, part]) =>
     html("div", { style: `height:${(100 * part) / peak}%;background:${classes.get(label)?.[1]}` })))));
 }

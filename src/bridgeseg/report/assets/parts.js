@@ -150,8 +150,10 @@ const photoFacts = (photo) => [
 
 function defectDetail(defect) {
   const { photo } = defect;
-  const hidden = (key) => ["id", "class", "state"].includes(key) || (photo.scaled && key.endsWith("_px"));
-  const facts = setup.columns.filter(({ key }) => !hidden(key)).map(({ key, title }) => [title, written(defect, key)]);
+  const hidden = (key) => ["id", "class", "state"].includes(key) || (photo.scaled ? /_(px|low|high)$/ : /_(low|high)$/).test(key);
+  const withInterval = (key) => (cell(defect, `${key}_low`) === null ? written(defect, key)
+    : `${written(defect, key)} (90%: ${written(defect, `${key}_low`)} to ${written(defect, `${key}_high`)})`);
+  const facts = setup.columns.filter(({ key }) => !hidden(key)).map(({ key, title }) => [title, withInterval(key)]);
   const frame = photo.pictures && cell(defect, "best_frame")?.split("/").map(encodeURIComponent).join("/");
   return {
     title: [defectTitle(defect), " ", stateBadge(defect), ` ${photo.name}`],
