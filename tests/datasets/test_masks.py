@@ -55,6 +55,7 @@ FORMS = {
     "list without background": (TRUTH, {"classes.txt": "crack\nspalling"}, TRUTH),
     "list from Windows": (TRUTH, {"classes.txt": "\ufeff_background_ \r\n\r\nCrack\r\n Spalling\r\n\r\n"}, TRUTH),
     "list from LabelMe": (TRUTH, {"classes.txt": None, "labels.txt": "__ignore__\n" + NAMES}, TRUTH),
+    "list with its own word for background": (TRUTH, {"classes.txt": "concrete\ncrack\nspalling"}, TRUTH),
     "numbered list": (TRUTH * 4, {"classes.txt": "8: spalling\n4 crack\n"}, TRUTH),
     "ending": (None, {"masks/pier_mask.PNG": TRUTH}, TRUTH),
     "from a Mac": (TRUTH, {"images/._pier.jpg": b"\0\5", "__MACOSX/masks/pier.png": b"\0\5"}, TRUTH),
@@ -108,6 +109,7 @@ def test_a_half_size_mask_is_enlarged_with_a_warning(tmp_path):
         ({"labels/pier.png": TRUTH}, "two masks"),
         ({"images/pier.png": texture(3)}, "pier could be"),
         ({"classes.txt": NAMES.encode("utf-16")}, "classes.txt: not UTF-8"),
+        ({"classes.txt": "Classes\n1 crack\n2 spalling"}, "all alike"),
         ({"classes.txt": "background, crack, spalling"}, "one name a line"),
     ],
 )

@@ -84,7 +84,7 @@ def _draw(dataset: "Dataset", names: list[str], path: Path | None) -> Path:
 def _summarise(found: "Survey") -> None:
     splits = ", ".join(f"{count:,} {name}" for name, count in found.splits.items() if name != "none")
     print(f"Photos: {found.photos:,} ({splits or 'no split given'}); layout: {found.layout}; groups: {found.groups:,}")
-    print(f"Without defects: {found.photos_without_defects:,}; near duplicates of another: {found.repeats:,}")
+    print(f"With no outline: {found.photos_without_defects:,}; near duplicates of another: {found.repeats:,}")
     rows = [
         (name, f"{found.photos_with[name]:,}", f"{pixels:,}", f"{pixels / max(found.judged_pixels[name], 1):.2%}")
         for name, pixels in found.pixels.items()

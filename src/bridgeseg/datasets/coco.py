@@ -136,7 +136,8 @@ def _parse(text: bytes) -> Runs | list[list[float]]:
         raise ValueError(error) from None
     if isinstance(outline, Runs):
         return outline
-    rings = [part for part in outline or [] if isinstance(part, list)] or [outline or []]
+    parts = outline or []
+    rings = [part for part in parts if isinstance(part, list)] + [[part for part in parts if isinstance(part, float)]]
     if any(len(ring) % 2 for ring in rings):
         raise ValueError("A polygon has an odd number of coordinates.")
     return [ring for ring in rings if len(ring) >= 6]

@@ -32,7 +32,7 @@ class Shape(msgspec.Struct):
 
     @property
     def kind(self) -> str:
-        return self.shape_type or "polygon"
+        return (self.shape_type or "polygon").strip().lower()
 
     @property
     def meaning(self) -> tuple[str | None, int]:

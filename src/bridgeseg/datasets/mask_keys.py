@@ -97,10 +97,10 @@ def _values(lines: list[ClassLine], seen: _Seen, warn: Callable[[str], None]) ->
         starts_at_one = names[0] in CLASSES or len(names) == 1 or len(names) in seen.values or lines[0].colour
         if BACKGROUND not in names and starts_at_one:
             names.insert(0, BACKGROUND)
-        elif BACKGROUND not in names and names[0] != UNJUDGED:
-            warn(f"The first class, {names[0]}, is taken as the background; if it is not, list background above it.")
-            names[0] = BACKGROUND
         values = dict(enumerate(names))
+    if BACKGROUND not in values.values() and values.get(0, UNJUDGED) not in (UNJUDGED, *CLASSES):
+        warn(f"The first class, {values[0]}, is taken as the background; if it is not, list background too.")
+        values[0] = BACKGROUND
     if max(values) > IGNORE:
         raise InputError(f"The class list goes up to value {max(values)}, but masks hold values up to 255.")
     return tuple(({0: BACKGROUND} | values).items())

@@ -1,6 +1,7 @@
 """Class names: their spellings, the files that list them, and renaming."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,7 @@ from bridgeseg.records import CLASSES
 
 BACKGROUND, UNJUDGED = "background", "ignore"
 SPELLINGS = {name.replace("_", "") + plural: name for name in CLASSES for plural in ("", "s")}
-SPELLINGS |= {"background": BACKGROUND, "bg": BACKGROUND, "ignore": UNJUDGED, "void": UNJUDGED}
+SPELLINGS |= {"background": BACKGROUND, "bg": BACKGROUND, "背景": BACKGROUND, "ignore": UNJUDGED, "void": UNJUDGED}
 CLASS_LISTS = ("labelmap.txt", "classes.txt", "class_names.txt", "labels.txt", "_classes.csv", "obj.names")
 
 Colour = tuple[int, int, int]
@@ -20,7 +21,8 @@ Colour = tuple[int, int, int]
 
 def canonical(name: str) -> str:
     """Spell a known class our way ("Exposed Rebars" is exposed_rebar) and leave any other as it is."""
-    return SPELLINGS.get(re.sub(r"[\s_-]", "", name).lower(), " ".join(name.split()))
+    bare = re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", name)).lower()
+    return SPELLINGS.get(bare, " ".join(unicodedata.normalize("NFC", name).split()))
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ def read_class_list(path: Path) -> list[ClassLine]:
             if max(red, green, blue) > 255:
                 raise InputError(f"{path}: line {number} has a colour value above 255.")
             lines.append(ClassLine(canonical(coloured[1]), colour=(red, green, blue)))
-        elif numbered := re.fullmatch(r"(\d+)[\s:,;=]+(\D.*)", line):
+        elif numbered := re.fullmatch(r"(\d+)[\s:,;=]+([^\d\s,;][^,;]*)[,;]*", line):
             lines.append(ClassLine(canonical(numbered[2]), int(numbered[1])))
         elif re.search(r":\s*\d|[,;\t]", line):
             raise InputError(f"{path}: line {number} is {line!r}. Write one name a line, or name:red,green,blue::")
@@ -53,6 +55,8 @@ def read_class_list(path: Path) -> list[ClassLine]:
             lines.append(ClassLine(canonical(line.rstrip(":"))))
     if not lines:
         raise InputError(f"{path}: no class is named. Write one name a line.")
+    if len({(line.value is None, line.colour is None) for line in lines}) > 1:
+        raise InputError(f"{path}: some lines give a value or a colour and others do not. Write them all alike.")
     return lines
 
 

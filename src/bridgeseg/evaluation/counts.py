@@ -36,13 +36,13 @@ class Counts(NamedTuple):
 def count(mask: Mask, plane: Plane, *, defects: bool = True, lines: bool = True) -> Counts:
     """Compare a predicted mask with a label plane. Without `defects` only pixels are counted, which is quicker."""
     true, judged = plane == 1, plane != IGNORE
-    hit = np.count_nonzero(mask & true)
-    counts = Counts(int(judged.any()), hit, np.count_nonzero(mask & judged) - hit, np.count_nonzero(true) - hit)
+    hit = _area(mask & true)
+    counts = Counts(int(judged.any()), hit, _area(mask & judged) - hit, _area(true) - hit)
     if not defects or not (counts.hit_px or counts.false_px or counts.missed_px):
         return counts
     near_true, near_predicted = _widened(true), _widened(mask)
     labelled, predicted = regions_of("", true), regions_of("", mask)
-    shares = [_share(each, near_predicted) for each in labelled if np.count_nonzero(each.mask) >= LEAST_DEFECT_PX]
+    shares = [_share(each, near_predicted) for each in labelled if _area(each.mask) >= LEAST_DEFECT_PX]
     counts = counts._replace(
         defects=len(shares),
         found_defects=sum(share >= FOUND_SHARE for share in shares),
@@ -96,8 +96,12 @@ def confusion(masks: Mapping[str, Mask], planes: Mapping[str, Plane], classes: S
     judged = true != IGNORE
     busy = judged & ((true | predicted) > 0)  # Most pixels are background in both, and need only be counted.
     matrix = np.bincount(true[busy].astype(np.int32) * side + predicted[busy], minlength=side * side)
-    matrix[0] = np.count_nonzero(judged) - matrix.sum()
+    matrix[0] = _area(judged) - matrix.sum()
     return matrix.reshape(side, side)
+
+
+def _area(mask: Mask) -> int:
+    return int(np.count_nonzero(mask))
 
 
 def _widened(mask: Mask) -> Mask:
@@ -112,7 +116,7 @@ def _under(region: Region, mask: Mask) -> Mask:
 
 
 def _share(region: Region, mask: Mask) -> float:
-    return np.count_nonzero(region.mask & _under(region, mask)) / np.count_nonzero(region.mask)
+    return _area(region.mask & _under(region, mask)) / _area(region.mask)
 
 
 def _skeleton_px(regions: list[Region], judged: Mask, near: Mask) -> tuple[int, int]:
@@ -122,6 +126,6 @@ def _skeleton_px(regions: list[Region], judged: Mask, near: Mask) -> tuple[int, 
     length = close = 0
     for region in regions:
         skeleton = skeletonize(region.mask) & _under(region, judged)
-        length += np.count_nonzero(skeleton)
-        close += np.count_nonzero(skeleton & _under(region, near))
+        length += _area(skeleton)
+        close += _area(skeleton & _under(region, near))
     return length, close

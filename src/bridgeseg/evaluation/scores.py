@@ -128,7 +128,7 @@ def _resampled(photos: Sequence[PhotoCounts], names: list[str]) -> list[dict[str
     size, random, draws = group_of.max() + 1, np.random.default_rng(0), []
     for _ in range(RESAMPLES):
         times = np.bincount(random.integers(size, size=size), minlength=size)[group_of]
-        sums = (times @ table.reshape(len(photos), -1)).reshape(len(names), -1).tolist()
+        sums = (times @ table.reshape(len(photos), -1)).reshape(len(names), -1).astype(np.int64).tolist()
         draws.append({name: Counts(*row) for name, row in zip(names, sums, strict=True)})
     return draws
 
