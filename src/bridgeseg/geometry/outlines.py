@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bridgeseg.geometry.regions import regions_of
-from bridgeseg.records import Line, Mask, Polygon, Region
+from bridgeseg.records import Line, Mask, Point, Polygon, Region
 
 # Where two pixels meet only at a corner the outline passes this far to each side of it, so that no ring
 # touches itself or another and GIS programs take the polygon as valid.
@@ -44,7 +44,8 @@ def trace(region: Region) -> tuple[Polygon, ...]:
     holes: list[Line] = []
     seen = bytearray(len(points))
     for first in level[::2].tolist():
-        ring, corner = [], first
+        ring: list[Point] = []
+        corner = first
         while not seen[corner]:
             partner = along_row[corner]
             seen[corner] = seen[partner] = 1

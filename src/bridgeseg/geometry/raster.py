@@ -33,7 +33,7 @@ def stroke(line: ArrayLike, width: float, shape: tuple[int, ...], label: str = "
 def circle(centre: Point, radius: float, shape: tuple[int, ...], label: str = "") -> Region:
     """Fill a disc."""
     (x, y), _ = _points([centre, (radius, radius)])
-    rows = np.arange(_first_pixel(y - radius, shape[0]), _first_pixel(y + radius, shape[0]))
+    rows = np.arange(*_first_pixel([y - radius, y + radius], shape[0]).tolist())
     reach = np.sqrt(np.maximum(radius**2 - (rows + 0.5 - y) ** 2, 0))
     return _from_runs(rows, _first_pixel(x - reach, shape[1]), _first_pixel(x + reach, shape[1]), label)
 

@@ -38,10 +38,9 @@ def grade(defect: Defect, scale: Scale | None, material: str | None = None, rule
 
     verdicts = list(_verdicts(defect, scale, rule)) if scale and sized else []
     note = _width_doubt(defect, scale, rule) if scale and rule.width_mm else ""
-    if note:
-        if not any(verdict.low > rule.state for verdict in verdicts):
-            return Grade(None, None, citation, note)
-    elif rule.width_mm and scale:
+    if note and not any(verdict.low > rule.state for verdict in verdicts):
+        return Grade(None, None, citation, note)
+    if rule.width_mm and defect.max_width_mm:
         verdicts.insert(0, _width_verdict(defect, rule))
     verdicts = verdicts or [_Verdict(rule.state, rule.state, "present")]
     low, high = max(verdict.low for verdict in verdicts), max(verdict.high for verdict in verdicts)

@@ -117,7 +117,7 @@ def _bell(sigma: float) -> Floats:
 
 def _smoothed(points: Floats, radius: float) -> Floats:
     """Take out the pixel steps, which would add up to 8% to the length. Both ends stay where they are."""
-    bell = _bell(min(max(1.8, radius / 3), (len(points) - 1) / 3))
+    bell = _bell(min(max(1.6, radius / 3), (len(points) - 1) / 3))
     reach = len(bell) // 2
     padded = np.concatenate([2 * points[0] - points[reach:0:-1], points, 2 * points[-1] - points[::-1][1 : reach + 1]])
     return np.column_stack([np.convolve(axis, bell, "valid") for axis in padded.T])
@@ -148,7 +148,8 @@ def _tip(sheet: Sheet, region: int, points: Floats, radius: float) -> Floats:
     if half < 1 or not len(shoulders):
         return points[:1] + max(centre, 0) * heading
     roundness = (centre - shoulders.mean() - 0.2) / (0.32 * half)  # 1 for a half disc; pixel steps give the 0.2.
-    return points[:1] + max(centre - half * min(max((roundness - 0.2) / 0.45, 0), 1), 0) * heading
+    sure = min(half / 3.5, 1)  # The end of a narrow band is too few pixels to show its shape well.
+    return points[:1] + max(centre - half * sure * min(max((roundness - 0.2) / 0.45, 0), 1), 0) * heading
 
 
 def _stations(points: Floats, along: Floats, radii: Floats, forked: NDArray[np.bool_]) -> tuple[np.ndarray, ...]:

@@ -75,11 +75,11 @@ def _without_pinholes(region: Region, defect: Defect) -> Region:
     """Close holes no larger than the line is thick, since a centreline would pass on both sides of each."""
     if all(len(polygon) == 1 for polygon in defect.outline):
         return region
-    edge = sum(np.abs(np.diff(array_of(polygon[0]), axis=0)).sum() for polygon in defect.outline)
+    rings = [array_of(ring + ring[:1]) for polygon in defect.outline for ring in polygon]
+    edge = sum(np.abs(np.diff(ring, axis=0)).sum() for ring in rings)
     limit = max(3 * defect.area_px / edge, 3) ** 2
     kept: list[Polygon] = [
-        (outer, *(hole for hole in holes if len(holes) < 1000 and ring_area(array_of(hole)) > limit))
-        for outer, *holes in defect.outline
+        (outer, *(hole for hole in holes if ring_area(array_of(hole)) > limit)) for outer, *holes in defect.outline
     ]
     return region if tuple(kept) == defect.outline else fill(kept, region.box[:1:-1], region.label)
 

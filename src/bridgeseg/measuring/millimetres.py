@@ -10,7 +10,7 @@ from bridgeseg.measuring.shapes import array_of, diameter, ring_area
 from bridgeseg.measuring.thinning import Floats
 from bridgeseg.records import Defect, Scale
 
-MAX_RECESSION = 10  # No size is given where a pixel covers this many times more than at the scale's source.
+MAX_RECESSION = 4  # No size is given where a pixel covers this many times more than at the scale's source.
 
 
 @dataclass(frozen=True)

@@ -81,8 +81,9 @@ class Sheet:
         """Remove these pixels and return those that this exposes."""
         self.cells[places] = PEELED
         new_places, new_strides = [], []
-        for x, y in NEIGHBOURS[::2]:  # Neither rule removes a pixel that is open at a corner only.
-            beside = places + (y * strides if y else x)
+        rows = {-1: places - strides, 0: places, 1: places + strides}
+        for x, y in NEIGHBOURS:
+            beside = rows[y] + x
             inner = np.flatnonzero(self.cells.take(beside) == INNER)
             new_places.append(beside[inner])
             new_strides.append(strides[inner])

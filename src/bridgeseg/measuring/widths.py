@@ -5,11 +5,11 @@ The floor shows only in a crack that is wider than the blur; in a thinner one it
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from bridgeseg.measuring.centrelines import STATION_STEP_PX, Stations
+from bridgeseg.measuring.dips import Dips, find_dips
 from bridgeseg.measuring.profiles import read_profiles
 from bridgeseg.measuring.thinning import Floats, Ints
 from bridgeseg.media.pixels import Pixels
@@ -18,22 +18,11 @@ from bridgeseg.media.pixels import Pixels
 FLOOR_DARKNESS = 0.88
 SPREAD = 0.37  # Half the 90% interval of a crack 1 px wide, in px. It grows with the root of the width.
 
-MARGIN = 0.75  # How far outside its edges a crack's blur is taken to reach, in widths of its slopes.
 LEAST_SPREAD = 0.08  # As a share of the width: the lips of a wide crack are not sharp.
 THINNEST_PX = 0.3  # A weaker line cannot be told from the grain of concrete.
 MAX_RADIUS_PX = 256
 LANES = (-STATION_STEP_PX / 3, 0.0, STATION_STEP_PX / 3)
 LOOKOUT = np.array([0.0, 0.5, 1, 1.4, 2, 2.8, 4, 5.6, 7])  # In radii of the mask.
-
-
-class Dips(NamedTuple):
-    """The dark valley in each of N profiles. Darkness runs from 0 on the surface beside it to 1 for black."""
-
-    area: Floats  # Summed darkness, px.
-    darkest: Floats
-    floor: Floats  # The mean darkness between the two slopes.
-    span: Floats  # Width at half depth, px.
-    slope: Floats  # How wide each slope is, px: about 2.5 sigma of the blur.
 
 
 def read_widths(pixels: Pixels, stations: Stations, may_be_pale: bool) -> Floats:
@@ -56,7 +45,7 @@ def read_widths(pixels: Pixels, stations: Stations, may_be_pale: bool) -> Floats
         across = np.arange(-reach, reach + 1)
         profiles = read_profiles(pixels, stations.points[rows], stations.normals[rows], across, LANES)
         profiles[pale[rows]] = 255 - profiles[pale[rows]]
-        table[:, rows], blank[rows] = _find_dips(profiles, radius[rows]), np.ptp(profiles, axis=1) <= 1
+        table[:, rows], blank[rows] = find_dips(profiles, radius[rows]), np.ptp(profiles, axis=1) <= 1
     dips = Dips(*table)
     # How white a pale line is cannot be assumed, so its width is that at half height: blur included.
     return np.where(blank, np.nan, np.where(pale, dips.span, _widths(dips, stations.branch)))
@@ -89,66 +78,6 @@ def _dark_radius(sides: Floats, radius: Floats) -> Floats:
     risen = sides[..., 2:] > (floor + 0.2 * (surface - floor))[:, None]
     steps = risen.argmax(2).max(0)
     return np.where((steps > 0) & (floor < 0.55 * surface), LOOKOUT[2 + steps] * (radius + 1), radius)
-
-
-def _find_dips(profiles: Floats, radius: Floats) -> Dips:
-    """Find the valley of each (N, K) profile within `radius` (N,) px of its middle."""
-    profiles = np.maximum(profiles, 0.5)
-    x = np.arange(profiles.shape[1], dtype=np.float32)
-    middle = x[-1] / 2
-    left, right = (
-        np.sort(_at(profiles, middle + sign * (np.floor(radius)[:, None] + np.arange(3, 8))))[:, 2] for sign in (-1, 1)
-    )
-    # The darkest place against the slope of the light, with a slight preference for the middle.
-    away = (x - middle) / (radius[:, None].astype(np.float32) + 1)
-    light = (left + right)[:, None] + (right - left)[:, None] * np.clip(away, -1, 1) / 2
-    lowest = np.where(np.abs(away) < 1, profiles / light * (1 + 0.05 * away**2), np.inf).argmin(1)
-    bottom = profiles[np.arange(len(profiles)), lowest]
-
-    # Beyond the radius the crack cannot go on, however dark the surface is there.
-    within = np.where(np.abs(x - middle) <= 1.2 * radius[:, None] + 3, profiles, np.float32(1000))
-    for _ in range(2):  # The edges say where the surface is, and the surface says where the edges are.
-        first = lowest - _half_depth(within[:, ::-1], len(x) - 1 - lowest, bottom, left)
-        last = lowest + _half_depth(within, lowest, bottom, right)
-        span = np.maximum(last - first, 0.5)
-        rise = _at(profiles, np.column_stack([first - 0.5, last + 0.5, first + 0.5, last - 0.5])) @ (1, 1, -1, -1)
-        slope = np.clip((left + right - 2 * bottom) / np.maximum(rise, 1e-3), 0.5, span)
-        start, stop = first - MARGIN * slope, last + MARGIN * slope
-        left = _at(profiles, start[:, None] - (0, 1)).mean(1)
-        right = _at(profiles, stop[:, None] + (0, 1)).mean(1)
-
-    ramp = np.clip((x - first[:, None].astype(np.float32)) / span[:, None].astype(np.float32), 0, 1)
-    darkness = 1 - profiles / (left[:, None] + (right - left)[:, None] * ramp)
-    summed = np.pad(np.cumsum(darkness, axis=1), ((0, 0), (1, 0)))
-
-    def between(a: Floats, b: Floats) -> Floats:
-        return _at(summed, np.column_stack([a, b]) + 0.5) @ (-1, 1)
-
-    darkest = darkness[np.arange(len(profiles)), lowest]
-    centre, half = (first + last) / 2, np.maximum(span / 2 - MARGIN * slope, 0)
-    floor = np.where(half > 0.5, between(centre - half, centre + half) / np.maximum(2 * half, 1), darkest)
-    return Dips(between(start, stop), darkest, floor, span, slope)
-
-
-def _half_depth(profiles: Floats, lowest: Ints, bottom: Floats, surface: Floats) -> Floats:
-    """Return how far to the right of `lowest` each profile climbs half way to the surface for good."""
-    below = ((np.maximum(surface, bottom + 1) + bottom) / 2)[:, None] - profiles
-    # The running sum peaks at the true edge even where a bright grain lies on the crack's floor.
-    below[np.arange(profiles.shape[1]) < lowest[:, None]] = 0
-    inner = np.maximum(np.cumsum(below[:, :-1], axis=1).argmax(1), lowest)
-    rows = np.arange(len(profiles))
-    inside, outside = below[rows, inner], below[rows, inner + 1]
-    return inner - lowest + np.clip(inside / np.maximum(inside - outside, 1e-3), 0, 1)
-
-
-def _at(rows: Floats, places: Floats) -> Floats:
-    """Interpolate each of (N, K) rows at its own (N, M) places."""
-    count, length = rows.shape
-    places = np.clip(places, 0, length - 1.001)
-    whole = places.astype(np.int64)
-    index = whole + np.arange(0, count * length, length)[:, None]
-    before = rows.take(index)
-    return before + (rows.take(index + 1) - before) * (places - whole).astype(np.float32)
 
 
 def _ramp(values: Floats, low: float, high: float) -> Floats:

@@ -15,6 +15,7 @@ from bridgeseg.files import read_text
 MAX_BYTES = 50_000_000
 MAX_ROWS = 500_000
 MAX_COLUMNS = 200
+WORKBOOKS = (".xlsx", ".xlsm")
 
 Cell = str | float
 Lines = Iterator[tuple[int, list[Cell]]]  # Each row with its number from 1.
@@ -28,7 +29,7 @@ def readings(path: Path) -> Iterator[Lines]:
         raise InputError(f"{path}: a table may hold at most {MAX_BYTES // 10**6} MB.")
     if path.suffix.lower() in (".xls", ".ods", ".numbers"):
         raise InputError(f"{path}: save the table as XLSX or CSV.")
-    if path.suffix.lower() in (".xlsx", ".xlsm"):
+    if path.suffix.lower() in WORKBOOKS:
         yield from _sheets(path)
     else:
         text = read_text(path)

@@ -13,7 +13,7 @@ from bridgeseg.scales.options import NoScale
 
 # Ours comes first. The others are those that people print from marker generators.
 DICTIONARIES = ("DICT_4X4_50", "DICT_5X5_250", "DICT_6X6_250", "DICT_4X4_250", "DICT_APRILTAG_36h11")
-SEARCH_PX = 2600  # A larger photo is shrunk for the search; edges are then found at full size.
+SEARCH_PX = 3100  # A larger photo is shrunk for the search; edges are then found at full size.
 MIN_SIDE_PX = 40
 EDGE_POINTS = 16  # Along each side of a cell.
 PRINT_ERROR = 0.01
@@ -69,7 +69,8 @@ def _detect(pixels: Pixels) -> tuple[Floats, NDArray[np.bool_]]:
             if areas[best] >= MIN_SIDE_PX**2:
                 corners = (quads[best].reshape(4, 2).astype(float) + 0.5) * factor
                 return corners, marker_cells(int(numbers.ravel()[best]), name)
-    raise NoScale(f"no marker was found; it must be whole, with white round it, and {MIN_SIDE_PX} px wide or more")
+    least = max(MIN_SIDE_PX, 30 * factor)
+    raise NoScale(f"no marker was found; it must be whole, with white round it, and {least} px wide or more")
 
 
 def _refined(to_photo: Floats, grey: Floats, cells: NDArray[np.bool_]) -> tuple[Floats, float]:

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 import msgspec
 
 from bridgeseg.errors import InputError
-from bridgeseg.scales.cells import MAX_ROWS, Cell, Lines, number_of, readings, text_of
+from bridgeseg.scales.cells import MAX_ROWS, WORKBOOKS, Cell, Lines, number_of, readings, text_of
 from bridgeseg.scales.options import ScaleOptions
 
 # Each column's headings, without case, spaces and punctuation.
@@ -27,6 +27,8 @@ HEADINGS = {
 UNITS = {"mm_per_px": "mm/px", "distance_m": "m", "marker_mm": "mm", "focal_px": "px"}
 EMPTY = ("", "-", "\N{EN DASH}", "\N{EM DASH}", "n/a", "na", "#n/a", "none", "null")
 HEADER_WITHIN_ROWS = 50
+
+Header = list[tuple[str, str | None]]  # Each heading, with the column that it stands for.
 
 
 class Row(msgspec.Struct, frozen=True):
@@ -57,6 +59,8 @@ def read_table(path: str | Path, names: Iterable[str]) -> Table:
         closeness, matches = _match(written, photos, folders, f"{path}, row {number}")
         if not matches:
             unmatched.append(written)
+            continue
+        values = _checked(values, f"{path}, row {number}")
         for name in matches:
             earlier, before = said[name].setdefault(closeness, (number, values))
             if before != values:
@@ -74,8 +78,8 @@ def read_table(path: str | Path, names: Iterable[str]) -> Table:
     return Table(rows, tuple(warnings))
 
 
-def _find_header(path: Path) -> tuple[list[tuple[str, str | None]], Lines]:
-    """Return each heading with the column that it stands for, and the rows below. Titles above are passed over."""
+def _find_header(path: Path) -> tuple[Header, Lines]:
+    """Return the header and the rows below it. Titles above it are passed over."""
     known = {spelling: column for column, spellings in HEADINGS.items() for spelling in spellings}
     for lines in readings(path):
         for number, cells in islice(lines, HEADER_WITHIN_ROWS):
@@ -93,31 +97,34 @@ def _find_header(path: Path) -> tuple[list[tuple[str, str | None]], Lines]:
     raise InputError(f"{path}: no header row with the column photo and one of {', '.join(list(HEADINGS)[1:])}.")
 
 
-def _entries(
-    path: Path, header: list[tuple[str, str | None]], lines: Lines
-) -> Iterator[tuple[int, str, dict[str, Cell]]]:
-    """Yield each row's number, its photo as written, and its checked values by column."""
-    headings = [heading for heading, _ in header]
+def _entries(path: Path, header: Header, lines: Lines) -> Iterator[tuple[int, str, dict[str, Cell]]]:
+    """Yield each row's number, its photo as written, and its other cells by column."""
+    headings, is_text = [heading for heading, _ in header], path.suffix.lower() not in WORKBOOKS
     for number, cells in lines:
+        where = f"{path}, row {number}"
         if number > MAX_ROWS:
             raise InputError(f"{path}: a table may have at most {MAX_ROWS:,} rows.")
         values = {column: cell for (_, column), cell in zip(header, cells, strict=False) if column}
         values = {column: cell for column, cell in values.items() if text_of(cell).lower() not in EMPTY}
-        written = text_of(values.pop("photo", ""))
-        if not (written or values) or written.startswith("# ") or cells == headings:
+        if not values or text_of(cells[0]).startswith("# ") or cells == headings:
             continue
-        try:
-            if not written:
-                raise InputError("it names no photo.")
-            if path.suffix.lower() not in (".xlsx", ".xlsm") and any(cells[len(header) :]):
-                raise InputError("it has more cells than the header. Put quotes round a value that holds a comma.")
-            if "\n" in written:
-                raise InputError("a quotation mark is not closed.")
-            values |= {column: number_of(values[column], unit) for column, unit in UNITS.items() if column in values}
-            _row([values])
-        except InputError as error:
-            raise InputError(f"{path}, row {number}: {error}") from None
-        yield number, written, values
+        if is_text and any(cells[len(header) :]):
+            raise InputError(f"{where}: it has more cells than the header. Put quotes round a value with a comma.")
+        if is_text and any(re.search(r"\n.*[,;\t|]", text_of(cell)) for cell in values.values()):
+            raise InputError(f"{where}: a cell holds further rows. Is a quotation mark not closed?")
+        if "photo" not in values:
+            raise InputError(f"{where}: it names no photo.")
+        yield number, text_of(values.pop("photo")), values
+
+
+def _checked(values: dict[str, Cell], where: str) -> dict[str, Cell]:
+    """Return a row's cells with its numbers read."""
+    try:
+        values = values | {name: number_of(values[name], unit) for name, unit in UNITS.items() if name in values}
+        _row([values])
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from None
+    return values
 
 
 def _row(layers: Iterable[dict[str, Cell]]) -> Row:
@@ -128,7 +135,8 @@ def _row(layers: Iterable[dict[str, Cell]]) -> Row:
             values = {name: cell for name, cell in values.items() if name not in UNITS or name == "focal_px"}
         values |= layer
     scale = ScaleOptions(**{column: float(values[column]) for column in UNITS if column in values})
-    return Row(scale, *(" ".join(text_of(values.get(name, "")).split()) or None for name in ("element", "material")))
+    texts = (re.sub(r"[\s\x00-\x1f]+", " ", text_of(values.get(name, ""))).strip() for name in ("element", "material"))
+    return Row(scale, *(text or None for text in texts))
 
 
 def _key(text: str) -> str:

@@ -1,0 +1,97 @@
+import contextlib
+
+import pytest
+import xlsxwriter
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bridgeseg import InputError
+from bridgeseg.scales import Row, ScaleOptions, read_table
+from bridgeseg.scales.cells import number_of
+
+NAMES = ["pier 1/a.jpg", "pier 1/Brücke.JPG", "pier 2/a.jpg", "17.png"]
+EXPECTED = {
+    "pier 1/a.jpg": Row(ScaleOptions(mm_per_px=0.25), "P1"),
+    "pier 1/Brücke.JPG": Row(ScaleOptions(distance_m=2.5), "P1"),
+}
+
+
+def read(tmp_path, text):
+    (tmp_path / "t.csv").write_bytes(text.encode())
+    return read_table(tmp_path / "t.csv", NAMES)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "photo,mm_per_px,distance_m,element\npier 1/a.jpg,0.25,,P1\npier 1/Brücke.JPG,,2.5,P1\n",
+        "\ufeffsep=;\r\nPhoto;mm/px;Distance (m);Element\r\npier 1\\a.jpg;0,25;;P1\r\nbrücke.jpg;-;2,5 m;P1\r\n;;;\r\n",
+        "Survey of May\n\nFile name\tElement\tmm per pixel\tdistance_m\n"
+        "D:\\x\\pier 1\\a.jpg\tP1\t2.5E-1\nBru\u0308cke\tP1\t\t2.5",
+        'photo, mm_per_px, distance_m, element\n./pier 1/a.jpg, "0,25", n/a, P1\npier 1/, , 2.5, P1\n',
+    ],
+    ids=["plain", "German Excel", "pasted", "a folder's row"],
+)
+def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text):
+    assert read(tmp_path, text).rows == EXPECTED
+
+
+def test_a_workbook_gives_the_values_of_its_formulas(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        book.add_worksheet("Notes").write("A1", "Read me")
+        sheet = book.add_worksheet()
+        sheet.write_row("B3", ["Photo", "mm_per_px", "Element", "Material"])
+        sheet.write_row("B4", [17, None, 3, "PC"])
+        sheet.write_formula("C4", "=1/8", value=0.125)
+
+    assert read_table(tmp_path / "t.xlsx", NAMES).rows == {"17.png": Row(ScaleOptions(mm_per_px=0.125), "3", "PC")}
+
+
+def test_what_is_not_used_is_named(tmp_path):
+    warnings = read(tmp_path, "photo,element,weather\n17.png,P1,dry\ngone.jpg,P2,wet\n").warnings
+
+    assert [warning.split(": ", 1)[1] for warning in warnings] == [
+        "columns not used: weather.",
+        "no such photo: gone.jpg.",
+        "no row for: pier 1/a.jpg, pier 1/Brücke.JPG, pier 2/a.jpg.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no header row"),
+        ("photo,distance\n17.png,3", "with its unit"),
+        ("photo,mm_per_px,mm/px\n17.png,1,2", "two columns"),
+        ("photo,mm_per_px\na.jpg,0.2", "could be pier 1/a.jpg or pier 2/a.jpg"),
+        ("photo,mm_per_px\n17.png,0,2", "row 2: it has more cells"),
+        ("photo;focal_px\n17.png;3,600", "could be 3.600 or 3600"),
+        ("photo,distance_m\n17.png,30 cm", "'30 cm' is not a number of m"),
+        ("photo,mm_per_px\n17.png,-1", "row 2: mm_per_px must be a positive"),
+        ("photo,mm_per_px\n17.png,1\n17.PNG,2", "rows 2 and 3"),
+        ("photo,mm_per_px\n,1", "names no photo"),
+        ("photo,mm_per_px\nother.jpg,1", "no row names any"),
+        ('photo,element\n17.png,"P1\npier 1/a.jpg,P2\n', "quotation mark"),
+    ],
+)
+def test_a_doubt_is_refused_with_its_cause(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, text)
+
+
+def test_a_damaged_workbook_is_refused(tmp_path):
+    (tmp_path / "t.xlsx").write_text("photo,mm_per_px")
+
+    with pytest.raises(InputError, match="not a readable XLSX"):
+        read_table(tmp_path / "t.xlsx", NAMES)
+
+
+@given(st.floats(0.001, 999), st.sampled_from([".", ","]))
+def test_a_number_is_read_with_either_decimal_mark(number, mark):
+    assert number_of(f"{number:.5f}".replace(".", mark), "m") == pytest.approx(number, abs=1e-5)
+
+
+@given(text=st.text('17.png,;"\n\\/ e-0\0', max_size=30))
+def test_any_text_is_read_or_refused(tmp_path_factory, text):
+    with contextlib.suppress(InputError):
+        assert set(read(tmp_path_factory.getbasetemp(), f"photo,mm_per_px\n{text}").rows) <= set(NAMES)
