@@ -51,6 +51,16 @@ def test_drawing_keeps_pixels_out_of_the_millimetres_and_draws_rare_letters(brid
     assert len(pixels.query("HATCH[layer=='NAME_OUTLINES']")) >= len(odd_name)
 
 
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("Brücke", "cp1252"), ("мост", "cp1251"), ("桥", "gbk"), ("桥교ő", "utf-8")]
+)
+def test_drawing_is_saved_in_an_encoding_that_has_its_letters(one_photo, name, encoding):
+    drawing = open_drawing(one_photo(name, Scale(1.0, "marker", 0.02)))
+
+    assert drawing.output_encoding == encoding
+    assert name in [text.dxf.text for text in drawing.modelspace().query("TEXT")]
+
+
 def test_drawing_corrects_tilt(one_photo):
     drawing = open_drawing(one_photo(scale=Scale(2.0, "marker", homography=(1, 0, 0, 0, 4, 0, 0, 0, 1))))
 
@@ -61,7 +71,7 @@ def test_drawing_corrects_tilt(one_photo):
 def test_drawing_defuses_text_codes(one_photo):
     model = open_drawing(one_photo("a%%d ^I.png", Scale(1.0, "given"), element="one\ntwo")).modelspace()
 
-    assert "a%%%%%%d ^ I.png · one two" in [text.dxf.text for text in model.query("TEXT")]
+    assert "a%%%%%%d ^ I.png, one two" in [text.dxf.text for text in model.query("TEXT")]
 
 
 def test_cable_drawing_keeps_a_defect_on_the_seam_whole(cable):

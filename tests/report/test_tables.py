@@ -101,7 +101,7 @@ def test_a_cable_whose_motion_is_unknown_is_reported_as_photos(cable):
     write_sheath(cable.folder, Sheath(150, notes=("No motion was measurable.",)))
 
     assert "No motion was measurable." in write_report(cable, "html").read_text(encoding="utf-8")
-    assert "A=30,400 mm²" in write_report(cable, "dxf").read_text(encoding="utf-8")
+    assert b"A=30,400 mm2" in write_report(cable, "dxf").read_bytes()
     assert ["Cable", "Diameter 150 mm. No motion was measurable."] in sheet_rows(write_report(cable, "xlsx"), "Summary")
 
 

@@ -15,6 +15,7 @@ from bridgeseg.records import Photo
 from bridgeseg.report.job import Job
 
 _SUFFIXES = {"JPEG": (".jpg", ".jpeg"), "PNG": (".png",)}
+CHECKSUM = "bridgeseg_checksum"
 _MARK = ".bridgeseg-export"
 
 
@@ -43,6 +44,17 @@ def finish(job: Job, folder: Path, problems: list[str]) -> None:
 def checksum(annotations: object) -> int:
     """Return a number, stored beside annotations, that shows later whether someone has corrected them."""
     return zlib.crc32(msgspec.json.encode(annotations))
+
+
+def corrected(path: Path, key: str) -> bool:
+    """Tell whether `path` exists, and its annotations under `key` are other than those that were exported."""
+    try:
+        saved = msgspec.json.decode(path.read_bytes(), type=dict[str, msgspec.Raw])
+        return key not in saved or bytes(saved.get(CHECKSUM, b"")) != b"%d" % checksum(saved[key])
+    except FileNotFoundError:
+        return False
+    except msgspec.DecodeError:
+        return True
 
 
 def _copy(source: Path, photo: Photo, folder: Path, stems: set[str]) -> PurePosixPath:

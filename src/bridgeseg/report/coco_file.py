@@ -11,22 +11,17 @@ from bridgeseg.errors import InputError
 from bridgeseg.files import write_atomic
 from bridgeseg.geometry import fill
 from bridgeseg.records import Defect, Photo, Region
-from bridgeseg.report.annotated import checksum, finish, photos_copied
+from bridgeseg.report.annotated import CHECKSUM, checksum, corrected, finish, photos_copied
 from bridgeseg.report.job import Job
 
 FILE_NAME = "_annotations.coco.json"
 MAX_PIXELS = 2**32 - 1  # COCO counts runs in 32 bits.
 
 
-class _Saved(msgspec.Struct):
-    info: dict[str, Any]
-    annotations: msgspec.Raw
-
-
 def write(job: Job, folder: Path) -> None:
     """Write the folder, unless its annotations have been corrected since an earlier export."""
     path = folder / FILE_NAME
-    if path.exists() and _corrected(path):
+    if corrected(path, "annotations"):
         raise InputError(f"{path}: changed since it was exported, so it is kept. Delete it, or give another --out.")
     categories = {label: number for number, label in enumerate(job.inspection.classes, 1)}
     images: list[dict[str, Any]] = []
@@ -42,7 +37,8 @@ def write(job: Job, folder: Path) -> None:
             numbers = {"id": len(annotations) + 1, "image_id": len(images), "category_id": category}
             annotations.append(numbers | _annotation(photo, defect))
     document = {
-        "info": {"description": f"{job.title}: pre-annotations", "bridgeseg_checksum": checksum(annotations)},
+        "info": {"description": f"{job.title}: pre-annotations"},
+        CHECKSUM: checksum(annotations),
         "licenses": [],
         "categories": [{"id": number, "name": name, "supercategory": "defect"} for name, number in categories.items()],
         "images": images,
@@ -50,14 +46,6 @@ def write(job: Job, folder: Path) -> None:
     }
     write_atomic(path, msgspec.json.encode(document))
     finish(job, folder, problems)
-
-
-def _corrected(path: Path) -> bool:
-    try:
-        saved = msgspec.json.decode(path.read_bytes(), type=_Saved)
-    except msgspec.DecodeError:
-        return True
-    return saved.info.get("bridgeseg_checksum") != checksum(saved.annotations)
 
 
 def _annotation(photo: Photo, defect: Defect) -> dict[str, Any]:

@@ -28,6 +28,7 @@ from bridgeseg.report.summary import CAUTION
 
 PIXEL_LAYOUT = "No scale (pixels)"
 Place = Callable[[Points], Points]  # From a photo's pixels to the drawing.
+_CODE_PAGES = ("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "gbk", "cp932", "cp949")
 _NOT_IN_LAYER_NAMES = re.compile(r'[<>/\\":;?*|,=`^%]')
 
 
@@ -39,7 +40,7 @@ def write(job: Job, path: Path) -> None:
     else:
         drawing.photos()
     with replacing(path) as scratch:
-        drawing.document.saveas(scratch)
+        drawing.save(scratch)
 
 
 class _Shelf:
@@ -68,11 +69,22 @@ class _Shelf:
 class _Drawing:
     def __init__(self, job: Job) -> None:
         self._job = job
-        self.document = new("R2013", units=4)  # 4 is millimetres.
+        self.document = new("R2004", units=4)  # 4 is millimetres.
         self.document.styles.get("Standard").dxf.font = "arial.ttf"
         for name in ("FRAMES", "NOTES", "NAME_OUTLINES"):
             self.document.layers.add(name)
         self._layers: dict[str, str] = {}
+        self._letters: set[str] = set()
+
+    def save(self, path: Path) -> None:
+        """Save in a code page that has every letter, if there is one: GDAL misreads the UTF-8 of later versions."""
+        letters = "".join(self._letters.union(*self._layers.values()))
+        fitting = [page for page in _CODE_PAGES if letters.encode(page, "ignore").decode(page) == letters]
+        if fitting:
+            self.document.encoding = fitting[0]
+        else:
+            self.document.dxfversion = "R2013"
+        self.document.saveas(path)
 
     def photos(self) -> None:
         """Draw each photo that has defects. Those without a scale stay out of the space that is in millimetres."""
@@ -143,7 +155,7 @@ class _Drawing:
         self._rectangle(layout, left, left + width, height, "FRAMES", top)
         self._text(
             layout,
-            " · ".join(filter(None, (photo.name, photo.element))),
+            ", ".join(filter(None, (photo.name, photo.element))),
             (left, top + 2.6 * size),
             1.4 * size,
             "FRAMES",
@@ -167,7 +179,7 @@ class _Drawing:
             x, y = place(point)[0]
             parts = f"#{defect.id} {size_text(row, self._job.units)}", DEFECT["state"].get(row), defect.status
             inwards = 1 if point[0, 0] < 0.6 * photo.width else -1  # Or it would run into the next frame.
-            words = ", ".join(map(str, filter(None, parts)))
+            words = ", ".join(map(str, filter(None, parts))).replace("²", "2")  # Which few code pages have.
             at = x + 3 * inwards * size, y - 2 * size
             layout.add_line((x, y), (at[0] - inwards * size / 3, at[1] + size / 2), {"layer": f"{layer}_labels"})
             self._text(layout, words, at, size, f"{layer}_labels", ends_there=inwards < 0)
@@ -190,6 +202,7 @@ class _Drawing:
         self, layout: Layout, text: str, at: tuple[float, float], size: float, layer: str, ends_there: bool = False
     ) -> None:
         text = one_line(text)
+        self._letters.update(text)
         align = {"halign": 2, "align_point": at} if ends_there else {}
         layout.add_text(_literal(text), height=size, dxfattribs={"layer": layer, "insert": at, **align})
         if needs_font(text):  # A drawing cannot carry a font, so the letters are also drawn, just above.

@@ -9,13 +9,8 @@ import numpy as np
 
 from bridgeseg.files import write_atomic
 from bridgeseg.records import Photo, Point, Polygon
-from bridgeseg.report.annotated import checksum, finish, photos_copied
+from bridgeseg.report.annotated import CHECKSUM, checksum, corrected, finish, photos_copied
 from bridgeseg.report.job import Job
-
-
-class _Saved(msgspec.Struct):
-    shapes: list[dict[str, Any]]
-    bridgeseg_checksum: int = -1
 
 
 def write(job: Job, folder: Path) -> None:
@@ -23,7 +18,7 @@ def write(job: Job, folder: Path) -> None:
     problems: list[str] = []
     for photo, name in photos_copied(job, folder, problems):
         path = folder / name.with_suffix(".json")
-        if path.exists() and _corrected(path):
+        if corrected(path, "shapes"):
             problems.append(f"{path}: changed since it was exported, so it is kept. Delete it to replace it.")
             continue
         shapes = _shapes(photo)
@@ -35,18 +30,10 @@ def write(job: Job, folder: Path) -> None:
             "imageData": None,
             "imageHeight": photo.height,
             "imageWidth": photo.width,
-            "bridgeseg_checksum": checksum(shapes),
+            CHECKSUM: checksum(shapes),
         }
         write_atomic(path, msgspec.json.encode(document))
     finish(job, folder, problems)
-
-
-def _corrected(path: Path) -> bool:
-    try:
-        saved = msgspec.json.decode(path.read_bytes(), type=_Saved)
-    except msgspec.DecodeError:
-        return True
-    return saved.bridgeseg_checksum != checksum(saved.shapes)
 
 
 def _shapes(photo: Photo) -> list[dict[str, Any]]:
