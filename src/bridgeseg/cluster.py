@@ -1,6 +1,7 @@
 """The per-photo function on a Ray cluster whose machines see the photos, models and results at the same paths."""
 
 import logging
+import socket
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
@@ -23,8 +24,8 @@ _QUEUED = 1024  # Tasks handed to Ray at once: enough to fill a large cluster, f
 
 def on_ray(address: str) -> Runner:
     """Return a runner for `inspect(..., runner=)`. `address` is the head's `host:port`, or `auto` on a node."""
-    if address.strip() in ("", "local"):  # Ray would start a cluster of its own.
-        raise UsageError("--ray takes a running cluster's host:port, or auto. On one machine, leave it out.")
+    if address != "auto":
+        _check_address(address)
     import ray
 
     def run(job: Job, finder: Finder, tasks: Sequence[Task], _: Callable[..., None]) -> Generator[Outcome, None, None]:
@@ -46,6 +47,17 @@ def on_ray(address: str) -> Runner:
     return run
 
 
+def _check_address(address: str) -> None:
+    """Refuse at once what Ray would retry for ten minutes, or answer by starting a cluster of its own."""
+    host, _, port = address.removeprefix("ray://").rpartition(":")
+    if not (host and port.isdecimal() and int(port) < 2**16):
+        raise UsageError("--ray takes a running cluster's host:port, or auto. On one machine, leave it out.")
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
+    except (OSError, UnicodeError) as error:
+        raise UsageError(f"No Ray cluster answers at {address}: {error}.") from None
+
+
 @contextmanager
 def _connected(address: str) -> Iterator[None]:
     import ray
@@ -56,7 +68,7 @@ def _connected(address: str) -> Iterator[None]:
     try:
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (ConnectionError, ValueError) as error:
-        raise UsageError(f"No Ray cluster answers at {address}: {str(error).splitlines()[0]}") from None
+        raise UsageError(f"Cannot join the Ray cluster at {address}: {str(error).splitlines()[0]}") from None
     try:
         yield
     finally:

@@ -1,5 +1,6 @@
 import os
 import signal
+import socket
 import tempfile
 import time
 from pathlib import Path
@@ -66,9 +67,13 @@ def test_two_nodes_give_a_local_runs_results_though_a_worker_is_killed(cluster, 
     assert shared.failures == local.failures and results(shared.folder) == results(local.folder)
 
 
-def test_ray_never_starts_a_cluster_of_its_own(run, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("address", "words"), [("local", "running cluster"), ("127.0.0.1:{}", "No Ray cluster")])
+def test_an_address_without_a_cluster_is_refused_at_once(run, tmp_path, monkeypatch, address, words):
     monkeypatch.setattr("bridgeseg.cluster._connected", None)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = address.format(silent.getsockname()[1])
 
-    status, _, complaint = run("inspect", tmp_path, "--out", tmp_path / "out", "--ray", "local")
+        status, _, complaint = run("inspect", tmp_path, "--out", tmp_path / "out", "--ray", address)
 
-    assert status == 2 and "running cluster" in complaint
+    assert status == 2 and words in complaint

@@ -15,7 +15,7 @@ from bridgeseg.errors import InputError, UsageError
 from bridgeseg.media.photo import MAX_MEGAPIXELS
 from bridgeseg.pipeline.finders import Finder, load_finder
 from bridgeseg.pipeline.job import Job, Outcome, Settings, Task, digest
-from bridgeseg.pipeline.plan import Inputs, find_inputs, name_inputs, gone_from
+from bridgeseg.pipeline.plan import Inputs, find_inputs, gone_from, name_inputs
 from bridgeseg.pipeline.threads import Runner, on_threads
 from bridgeseg.report import write_defaults
 from bridgeseg.segment.cores import allowed_cores

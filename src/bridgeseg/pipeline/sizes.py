@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-import cv2
 import numpy as np
 
 from bridgeseg.measuring import measure_regions, respaced, with_scale
+from bridgeseg.measuring.shapes import array_of, diameter
 from bridgeseg.media.pixels import Pixels
 from bridgeseg.pipeline.windows import CORE_PX, Pieces, as_one, mean_confidence
 from bridgeseg.records import Box, Defect, Scale
@@ -55,7 +55,7 @@ def _measure_in_parts(pixels: Pixels, pieces: Pieces) -> Defect:
         typical = lines[np.searchsorted(along, along[-1] / 2)]
         widest = max(lines, key=lambda part: part.max_width_px or 0)
     outline = tuple(polygon for part in parts for polygon in part.outline)
-    hull = cv2.convexHull(np.array([point for polygon in outline for point in polygon[0]], np.float32))[:, 0]
+    rim = np.concatenate([array_of(polygon[0]) for polygon in outline])
     return replace(
         typical,
         box=_box_of(pieces),
@@ -63,11 +63,11 @@ def _measure_in_parts(pixels: Pixels, pieces: Pieces) -> Defect:
         area_px=sum(part.area_px for part in parts),
         confidence=mean_confidence(pieces),
         centreline=tuple(line for part in parts for line in part.centreline),
-        length_px=sum(part.length_px or 0 for part in parts) or None,
+        length_px=round(sum(part.length_px or 0 for part in parts), 2) or None,
         max_width_px=widest.max_width_px,
         max_width_interval_px=widest.max_width_interval_px,
         max_width_at=widest.max_width_at,
-        diameter_px=typical.diameter_px and max(float(np.hypot(*(hull - point).T).max()) for point in hull),
+        diameter_px=round(diameter(rim), 2),
     )
 
 
