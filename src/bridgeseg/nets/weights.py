@@ -1,5 +1,6 @@
 """Pretrained weights: reading them from the hub or a folder, and what to say when that fails."""
 
+import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,6 +23,8 @@ def downloading(source: str, other_ways: str = "", *, needed: bool = True) -> It
     `other_ways` adds the network's own remedies, as a clause that ends in a comma. Where the same call builds a
     network with or without weights, `needed=False` lets its errors pass unchanged.
     """
+    # timm and transformers warn about each classifier weight that an encoder has no use for.
+    logging.disable(logging.WARNING)
     try:
         yield
     except (InputError, ImportError):
@@ -35,6 +38,8 @@ def downloading(source: str, other_ways: str = "", *, needed: bool = True) -> It
             f"Could not load the pretrained weights {source} ({cause}). "
             f"{ways} or start from random weights with --no-pretrained."
         ) from error
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def read_weights(source: str) -> dict[str, torch.Tensor]:

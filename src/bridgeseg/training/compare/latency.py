@@ -1,6 +1,7 @@
 """How long each arm's exported network takes on this machine."""
 
 import time
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -39,7 +40,13 @@ def latencies(cards: Mapping[str, ModelCard], out: Path, measure: bool) -> dict[
         known = msgspec.json.decode(read_text(path), type=dict[str, float]) if path.exists() else {}
     except msgspec.MsgspecError:
         known = {}
-    if measure and not cards.keys() <= known.keys():
-        known = {name: latency_ms(to_onnx(build_net(card, pretrained=False), card)) for name, card in cards.items()}
+    shapes = {_shape_of(card): card for card in cards.values()}
+    if measure and not shapes.keys() <= known.keys():
+        known = {shape: latency_ms(to_onnx(build_net(card, pretrained=False), card)) for shape, card in shapes.items()}
         write_atomic(path, msgspec.json.format(msgspec.json.encode(known)) + b"\n")
-    return known
+    return {arm: known[_shape_of(card)] for arm, card in cards.items() if _shape_of(card) in known}
+
+
+def _shape_of(card: ModelCard) -> str:
+    """Name a network by all that its time depends on; arms that differ only in their training share it."""
+    return f"{card.net} {zlib.crc32(msgspec.json.encode([card.options, card.channels, card.exclusive])):08x}"

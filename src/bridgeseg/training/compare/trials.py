@@ -56,6 +56,15 @@ def with_test_split(root: Path, options: ReadOptions) -> Dataset:
     return dataset
 
 
+def claim_folder(out: Path, data: Path) -> None:
+    """Make `out` a comparison's folder, unless that would write among the user's own files."""
+    if out.resolve().is_relative_to(data.resolve()):
+        raise UsageError(f"{out} lies inside the dataset. Choose an --out outside it.")
+    if out.exists() and any(not path.name.startswith(".") for path in out.iterdir()) and not (out / "results").is_dir():
+        raise UsageError(f"{out} is neither empty nor a comparison's folder. Choose another --out.")
+    (out / "results").mkdir(parents=True, exist_ok=True)
+
+
 def digest_of(dataset: Dataset) -> str:
     listing = "\n".join(f"{sample.split} {sample.name}" for sample in dataset.samples)
     return hashlib.sha256(listing.encode(errors="replace")).hexdigest()[:16]
@@ -120,6 +129,7 @@ def run_trials(
         raise UsageError("Name the dataset with --data, or as `data` at the top of the file.")
     deadline, outcome = time.monotonic() + 60 * stop_after_minutes, Outcome()
     dataset = with_test_split(comparison.data, trials[0].config.read)
+    claim_folder(out, comparison.data)
     results = {trial.name: read_result(out, trial) for trial in comparison.trials()}
     for trial in comparison.trials():
         if (result := results[trial.name]) and result.photos != digest_of(dataset):
