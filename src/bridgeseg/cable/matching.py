@@ -1,16 +1,17 @@
 """How far the sheath moved between two moments, judged by all cameras at once.
 
 Whatever rides with the camera (robot parts, shadows, glare, dirt on the lens) correlates equally at a shift and at its
-opposite. Subtracting the mirrored correlation therefore leaves only what moved, and needs no model of the rest.
+opposite. Subtracting the mirrored correlation therefore leaves only what moved, even of parts that nobody noticed.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from bridgeseg.cable.rays import Floats
+from bridgeseg.records import Mask
 
 TWIST_CELLS = 12
 REACH = 0.55  # The greatest shift along, as a share of the strip.
@@ -20,9 +21,9 @@ LEAST_CORRELATION = 0.05
 LEAST_PEAK = 150  # About that of one dark speck; a video codec's own patterns stay below it.
 
 
-def window_of(px_per_mm: Floats) -> Floats:
+def window_of(clear: Mask) -> Floats:
     """Return a strip's weights for matching: 1 inside, fading before the filters reach its edge."""
-    inside = cv2.erode((px_per_mm > 0).astype(np.float32), np.ones((9, 3)), borderValue=0)
+    inside = cv2.erode(clear.astype(np.float32), np.ones((9, 3)), borderValue=0)
     return cv2.blur(inside, (5, 5)) * inside
 
 
@@ -39,19 +40,15 @@ def correlate(pairs: Iterable[tuple[Floats, Floats]], reach: int, side: int) -> 
     A peak below the middle means that the second of each pair shows the pattern in later rows than the first.
     """
     spectra = ((_spectrum(first, reach, side), _spectrum(second, reach, side)) for first, second in pairs)
-    return _surface(spectra, reach, side)
+    total = sum(cv2.mulSpectrums(second, first, 0, conjB=True) for first, second in spectra)
+    surface = cv2.idft(total, flags=cv2.DFT_REAL_OUTPUT | cv2.DFT_SCALE)
+    return surface.take(range(-side, side + 1), 1, mode="wrap").take(range(-reach, reach + 1), 0, mode="wrap")
 
 
 def _spectrum(texture: Floats, reach: int, side: int) -> Floats:
     rows, columns = texture.shape
     below, beside = cv2.getOptimalDFTSize(rows + reach) - rows, cv2.getOptimalDFTSize(columns + side) - columns
     return cv2.dft(cv2.copyMakeBorder(texture, 0, below, 0, beside, cv2.BORDER_CONSTANT), nonzeroRows=rows)
-
-
-def _surface(spectra: Iterable[Sequence[Floats]], reach: int, side: int) -> Floats:
-    total = sum(cv2.mulSpectrums(second, first, 0, conjB=True) for first, second in spectra)
-    surface = cv2.idft(total, flags=cv2.DFT_REAL_OUTPUT | cv2.DFT_SCALE)
-    return surface.take(range(-side, side + 1), 1, mode="wrap").take(range(-reach, reach + 1), 0, mode="wrap")
 
 
 def spread_of(surface: Floats) -> float:
@@ -68,27 +65,30 @@ def shift_between(pairs: Iterable[tuple[Floats, Floats]]) -> NDArray[np.float64]
     if not changed:
         return None
     reach = int(REACH * len(changed[0][0]))
-    spectra = [[_spectrum(texture, reach, TWIST_CELLS) for texture in pair] for pair in changed]
-    surface = _surface(spectra, reach, TWIST_CELLS)
+    surface = correlate(changed, reach, TWIST_CELLS)
     moved = surface - surface[::-1, ::-1]
-    # A moving mark can also match a fixed edge. The difference of the two holds nothing fixed, and shows a mark that
-    # really moved twice, with opposite signs: only shifts that it confirms count.
-    echo = -_surface(([first - second] * 2 for first, second in spectra), reach, TWIST_CELLS)
-    confirmed = np.minimum(moved, 1.3 * echo)
-    row, column = (int(index) for index in np.unravel_index(confirmed.argmax(), confirmed.shape))
+    row, column = (int(index) for index in np.unravel_index(moved.argmax(), moved.shape))
     energy = sum(cv2.norm(first) * cv2.norm(second) for first, second in changed)
-    peak = confirmed[row, column]
-    if peak < max(LEAST_SIGNIFICANCE * spread_of(moved), LEAST_CORRELATION * energy, LEAST_PEAK, 0.6 * moved[row, column]):
+    if moved[row, column] < max(LEAST_SIGNIFICANCE * spread_of(moved), LEAST_CORRELATION * energy, LEAST_PEAK):
         return None
-    if confirmed[np.abs(np.arange(len(moved)) - row) > 8, column].max(initial=0) > 0.75 * peak:
+    rivals = moved[np.abs(np.arange(len(moved)) - row) > 8, column]
+    if not 0 < row < 2 * reach or rivals.max(initial=0) > 0.7 * moved[row, column]:
         return None
-    row += int(moved[row - 1 : row + 2, column].argmax()) - 1 if row else 0
-    if not 0 < row < 2 * reach:
+    if min(surface[row, column], _echo(changed, row - reach, column - TWIST_CELLS)) < 0.4 * moved[row, column]:
         return None
     summit = _summit(moved, row, column)
     if summit is None or abs(summit[0] - reach) < LEAST_SHIFT_CELLS:
         return None
     return np.subtract(summit, (reach, TWIST_CELLS))
+
+
+def _echo(pairs: Iterable[tuple[Floats, Floats]], rows: int, columns: int) -> float:
+    """Confirm a shift: a mark that moved shows twice in the pair's difference, that far apart and with opposite signs.
+
+    One that only appeared or faded, as a codec's patterns do while the robot stands, shows once.
+    """
+    differences = [first - second for first, second in pairs]
+    return -sum(float((one * np.roll(one, (rows, columns), (0, 1))).sum()) for one in differences)
 
 
 def _changed(first: Floats, second: Floats) -> tuple[Floats, Floats]:
@@ -100,7 +100,6 @@ def _changed(first: Floats, second: Floats) -> tuple[Floats, Floats]:
 
 def _summit(surface: Floats, row: int, column: int) -> tuple[float, float] | None:
     """Place a peak between cells. A rib or a straight line gives a ridge instead: then no twist is assumed."""
-    column += int(surface[row, column - 1 : column + 2].argmax()) - 1 if column else 0
     if 0 < column < 2 * TWIST_CELLS:
         around = surface[row - 1 : row + 2, column - 1 : column + 2].astype(float)
         slope = np.array([around[2, 1] - around[0, 1], around[1, 2] - around[1, 0]]) / 2

@@ -23,12 +23,15 @@ def read_odometer(path: Path) -> NDArray[np.float64]:
     """Return a CSV file's readings in order of time, (N, 2): seconds on the videos' clock, and mm."""
     lines = read_text(path).splitlines()
     start, delimiter, (time_column, seconds), (distance_column, mm) = _header(path, lines)
-    readings: dict[float, float] = {}
+    readings, columns = dict[float, float](), len(_cells(lines[start], delimiter))
     for number, line in enumerate(lines[start + 1 :], start + 2):
-        cells = [*_cells(line, delimiter), *[""] * max(time_column, distance_column, 1)]
-        if any(cells) and not line.startswith("#"):
-            time_s, distance = (_number(cells[at], delimiter, path, number) for at in (time_column, distance_column))
-            readings[time_s * seconds] = distance * mm
+        cells = _cells(line, delimiter)
+        if not any(cells):
+            continue
+        if len(cells) <= max(time_column, distance_column) or any(cells[columns:]):
+            raise InputError(f"{path}, line {number}: {len(cells)} values under a header of {columns}.")
+        time_s, distance = (_number(cells[at], delimiter, path, number) for at in (time_column, distance_column))
+        readings[time_s * seconds] = distance * mm
     if len(readings) < 2:
         raise InputError(f"{path}: an odometer needs readings at two times or more.")
     return np.array(sorted(readings.items()))

@@ -25,11 +25,13 @@ def compare_neighbours(
     """
     textures = []
     for strip, seen in zip(strips, samples, strict=True):
-        window, usual = window_of(strip.px_per_mm), usual_of(seen)
+        window, usual = window_of(strip.px_per_mm > 0), usual_of(seen)
         textures.append([texture_of(one - usual, window) for one in seen])
     right, left = (_correlations(rig, strips, textures, hand) for hand in (1, -1))
-    evidence = [_near_peak(sum(surfaces.values())) if surfaces else 0 for surfaces in (right, left)]
-    mirrored = bool(left) and evidence[1] > max(1.3 * evidence[0], LEAST_SIGNIFICANCE * spread_of(sum(left.values())))
+    mirrored = False
+    if right and left:
+        as_given, reversed_ = (np.sum(list(surfaces.values()), axis=0) for surfaces in (right, left))
+        mirrored = _near_peak(reversed_) > max(1.3 * _near_peak(as_given), LEAST_SIGNIFICANCE * spread_of(reversed_))
     clockwise = not mirrored if rig.clockwise is None else rig.clockwise
     notes = []
     if mirrored and clockwise:

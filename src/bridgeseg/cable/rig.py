@@ -72,7 +72,8 @@ def read_rig(path: Path) -> Rig:
                 raise InputError(f"{path}: `camera[{index}].clock` repeats that of camera[{other}].")
         cameras.append(msgspec.structs.replace(camera, video=video))
     # TOML puts a key written at the end of the file into the last camera's table, so it may stand there too.
-    odometers = {locate(holder.odometer, "odometer") for holder in (rig, *cameras) if holder.odometer}
+    names = (rig.odometer, *(camera.odometer for camera in cameras))
+    odometers = {locate(name, "odometer") for name in names if name}
     if len(odometers) > 1:
         raise InputError(f"{path}: `odometer` names {len(odometers)} different files; a robot has one.")
     return msgspec.structs.replace(rig, cameras=tuple(cameras), odometer=next(iter(odometers), None))

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bridgeseg.cable.footage import Footage
-from bridgeseg.cable.rays import Floats, Lens
+from bridgeseg.cable.rays import Lens
 from bridgeseg.cable.strips import Strip
 from bridgeseg.records import Mask, Rgb
 
@@ -39,19 +40,19 @@ def _draw_cable(panel: Rgb, zoom: float, strip: Strip, hand: int) -> None:
     along_mm = np.linspace(strip.first_mm - length_mm, strip.first_mm + 2 * length_mm, 120, dtype=np.float32)
     ring_mm = np.linspace(-0.999, 0.999, 80, dtype=np.float32) * lens.horizon_mm
     for mark in range(math.ceil(along_mm[0] / 20), math.ceil(along_mm[-1] / 20)):
-        cv2.polylines(panel, [_points(lens, np.float32([20 * mark]), ring_mm, zoom)], False, GRID, 1, cv2.LINE_AA)
+        cv2.polylines(panel, [_points(lens, 20 * mark, ring_mm, zoom)], False, GRID, 1, cv2.LINE_AA)
     for hour in range(1, 13):
-        round_mm = np.float32([hand * ((hour - lens.camera.clock + 6) % 12 - 6) / 12 * math.tau * lens.radius_mm])
+        round_mm = hand * ((hour - lens.camera.clock + 6) % 12 - 6) / 12 * math.tau * lens.radius_mm
         if len(line := _points(lens, along_mm, round_mm, zoom)):
             cv2.polylines(panel, [line], False, GRID, 1, cv2.LINE_AA)
-            for x, y in _points(lens, np.float32([strip.first_mm + length_mm / 2]), round_mm, zoom).tolist():
+            for x, y in _points(lens, strip.first_mm + length_mm / 2, round_mm, zoom).tolist():
                 _write(panel, str(hour), (x + 4, y - 6))
     for side in ring_mm[:1], ring_mm[-1:]:
         cv2.polylines(panel, [_points(lens, along_mm, side, zoom)], False, OUTLINE, 2, cv2.LINE_AA)
 
 
-def _points(lens: Lens, along_mm: Floats, round_mm: Floats, zoom: float) -> np.ndarray:
-    points = np.column_stack(lens.project(along_mm, round_mm)) * zoom
+def _points(lens: Lens, along_mm: ArrayLike, round_mm: ArrayLike, zoom: float) -> np.ndarray:
+    points = np.column_stack(lens.project(np.atleast_1d(along_mm), np.atleast_1d(round_mm))) * zoom
     return points[(np.abs(points) < 20_000).all(axis=1)].round().astype(np.int32)
 
 

@@ -101,4 +101,6 @@ def _chains(legs: Doubles) -> list[Doubles]:
 
 
 def _speed(legs: Doubles) -> float:
+    if len(legs) > 4:  # A lone mark is cut by the frame's edge as it comes and goes, which makes it seem slower.
+        legs = legs[1:-1]
     return float(legs[:, 2].sum() / np.ptp(legs[:, :2]))

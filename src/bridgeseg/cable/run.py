@@ -88,8 +88,8 @@ def _open_rig(
     if is_inspection(out) and "cable" not in open_inspection(out).settings:
         raise UsageError(f"{out} holds an inspection of photos. Give each cable a folder of its own.")
     for index, camera in enumerate(rig.cameras):
-        if out.resolve().is_relative_to(camera.video):
-            raise UsageError(f"{out} lies in the frames of `camera[{index}].video`. Choose another folder.")
+        if out.resolve().is_relative_to(camera.video) or Path(camera.video).is_relative_to(out.resolve() / "frames"):
+            raise UsageError(f"{out} would mix results with the frames of `camera[{index}].video`. Choose another.")
         try:
             footage.append(Footage(camera, index))
         except InputError as error:
@@ -110,11 +110,13 @@ def _open_rig(
 
 
 def _forget_earlier(inspection: Inspection) -> None:
-    """Remove an earlier run's photos, which the new ones replace. A reviewer's edits stay."""
+    """Remove an earlier run's photos and best frames, which the new ones replace. A reviewer's edits stay."""
     for name in inspection.names():
         if (picture := inspection.folder / "sheath" / name).is_file():
             drop_photo(inspection, name)
             picture.unlink()
+    for frame in inspection.folder.glob(f"frames/camera[0-7]-{'[0-9]' * 6}.jpg"):
+        frame.unlink()
 
 
 def _unseen(sheath: Sheath) -> list[str]:

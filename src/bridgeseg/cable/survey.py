@@ -5,11 +5,11 @@ from array import array
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bridgeseg.cable.fixed_parts import clear_view, lighting
 from bridgeseg.cable.footage import Footage, Still, ahead
@@ -23,9 +23,11 @@ from bridgeseg.cable.strips import Strip
 from bridgeseg.cable.tracking import Moment, Tracker
 from bridgeseg.errors import InputError
 from bridgeseg.media.video import Frame, distinct_frames
-from bridgeseg.records import Mask
+from bridgeseg.records import Mask, Rgb
 
+FIRST_LOOK_FRAMES, FIRST_LOOK_SAMPLES = 3000, 15
 MOST_SAMPLES = 80
+APART_CELLS = 8  # Samples closer than this are of one place.
 BLACK = 22  # A strip with nothing brighter shows nothing: the lamp failed, or the lens was covered.
 
 
@@ -60,15 +62,16 @@ def survey(
 ) -> Survey:
     """Play every recording once. `progress` hears the share that is done."""
     readings = read_odometer(Path(rig.odometer)) if rig.odometer else None
-    tracker, frames = Tracker(len(strips[0].px_per_mm)), [array("d") for _ in footage]
-    samples, stride = list[tuple[float, dict[int, NDArray[np.uint8]]]](), 1
-    streams = [ahead(_shots(camera, *both), pool) for camera, both in enumerate(zip(footage, strips, strict=True))]
-    for count, shots in enumerate(_moments(streams, 0.99 / max(one.fps for one in footage))):
-        tracker.add(Moment(shots[0].time_s, {shot.camera: (shot.time_s, shot.texture) for shot in shots}))
+    windows = [window_of(clear) for clear in _first_look(footage, strips, pool)]
+    tracker, frames = Tracker(len(windows[0])), [array("d") for _ in footage]
+    samples, stride = list[tuple[float, dict[int, Rgb]]](), 1
+    for count, shots in enumerate(_play(footage, strips, windows, tracker, pool)):
         for shot in shots:
             frames[shot.camera].extend((shot.frame.index, shot.time_s))
         if count % stride == 0:
-            samples.append((shots[0].time_s, {shot.camera: strips[shot.camera].unroll(shot.frame.rgb()) for shot in shots}))
+            samples.append(
+                (shots[0].time_s, {shot.camera: strips[shot.camera].unroll(shot.frame.rgb()) for shot in shots})
+            )
             if len(samples) > MOST_SAMPLES:
                 samples, stride = samples[::2], stride * 2
         progress(min(1, shots[0].frame.index / max(footage[shots[0].camera].frame_count, 1)))
@@ -78,7 +81,7 @@ def survey(
     legs = tracker.legs * (1, 1, strips[0].mm, strips[0].mm)
     route = _route(rig, readings, legs, np.vstack(tables)[:, 1]) or _side_by_side(footage, strips)
     # A mark that stays in view through a stop must not pass for a part of the robot.
-    places = np.interp([time_s for time_s, _ in samples], route.times_s, route.along_mm) // (8 * strips[0].mm)
+    places = np.interp([time_s for time_s, _ in samples], route.times_s, route.along_mm) // (APART_CELLS * strips[0].mm)
     apart = [samples[index][1] for index in np.unique(places, return_index=True)[1]]
     views = tuple(
         _view(one, strip, table, [sample[camera] for sample in apart if camera in sample])
@@ -91,14 +94,37 @@ def survey(
     return Survey(route, views, clockwise, (*route.notes, *notes))
 
 
-def _shots(camera: int, footage: Footage, strip: Strip) -> Iterator[_Shot]:
-    window = window_of(strip.px_per_mm)
+def _first_look(footage: Sequence[Footage], strips: Sequence[Strip], pool: Executor) -> list[Mask]:
+    """Follow the robot a little way, to learn where its own parts are: a mark could match their edges by chance."""
+    insides = [strip.px_per_mm > 0 for strip in strips]
+    tracker, samples, due = Tracker(len(insides[0])), [list[Rgb]() for _ in strips], 0.0
+    playing = _play(footage, strips, [window_of(inside) for inside in insides], tracker, pool)
+    for shots in islice(playing, FIRST_LOOK_FRAMES):
+        if tracker.travelled >= due:
+            due = tracker.travelled + 2 * APART_CELLS
+            for shot in shots:
+                samples[shot.camera].append(strips[shot.camera].unroll(shot.frame.rgb()))
+            if max(map(len, samples)) == FIRST_LOOK_SAMPLES:
+                break
+    return [clear_view(np.array(seen), inside) for seen, inside in zip(samples, insides, strict=True)]
+
+
+def _play(
+    footage: Sequence[Footage], strips: Sequence[Strip], windows: Sequence[Floats], tracker: Tracker, pool: Executor
+) -> Iterator[list[_Shot]]:
+    """Yield the cameras' frames moment by moment, each once the tracker has taken it."""
+    cameras = enumerate(zip(footage, strips, windows, strict=True))
+    streams = [ahead(_shots(camera, *each), pool) for camera, each in cameras]
+    for shots in _moments(streams, 0.99 / max(one.fps for one in footage)):
+        tracker.add(Moment(shots[0].time_s, {shot.camera: (shot.time_s, shot.texture) for shot in shots}))
+        yield shots
+
+
+def _shots(camera: int, footage: Footage, strip: Strip, window: Floats) -> Iterator[_Shot]:
     for frame, grey in footage.greys():
         unrolled = strip.unroll(grey)
         if unrolled.max() > BLACK:
-            yield _Shot(
-                frame.time_s + footage.camera.delay_s, camera, frame, texture_of(unrolled, window)
-            )
+            yield _Shot(frame.time_s + footage.camera.delay_s, camera, frame, texture_of(unrolled, window))
 
 
 def _moments(streams: Sequence[Iterator[_Shot]], within_s: float) -> Iterator[list[_Shot]]:
@@ -135,7 +161,7 @@ def _side_by_side(footage: Sequence[Footage], strips: Sequence[Strip]) -> Route:
     return route_unknown(np.array(sorted(times_s)), 1.2 * len(strips[0].px_per_mm) * strips[0].mm)
 
 
-def _view(footage: Footage, strip: Strip, frames: Doubles, samples: list[NDArray[np.uint8]]) -> View:
+def _view(footage: Footage, strip: Strip, frames: Doubles, samples: list[Rgb]) -> View:
     inside = strip.px_per_mm > 0
     if not samples:
         return View(footage, strip, frames, inside, np.full_like(strip.px_per_mm, 128))

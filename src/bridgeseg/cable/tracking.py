@@ -36,6 +36,7 @@ class Tracker:
         self._last = Moment(0, {})  # The latest whose place is known.
         self._stride = 0.0
         self._count = 0
+        self.travelled = 0.0  # In cells, forwards and backwards alike.
 
     @property
     def legs(self) -> NDArray[np.float64]:
@@ -80,6 +81,7 @@ class Tracker:
         way = place - self._last.place
         self._legs.extend((self._last.time_s, moment.time_s, *way))
         moment.place, self._last, self._stride = place, moment, abs(way[0])
+        self.travelled += self._stride
         if reference not in self._references:
             self._references = [reference, self._references[0]]
         if abs(place[0] - self._references[0].place[0]) >= self._baseline:

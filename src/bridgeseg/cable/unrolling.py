@@ -66,8 +66,10 @@ def footprint_of(view: View, found: Survey, grid: Grid, whole_frame: bool) -> Fo
     strip, lens, up, hand = view.strip, view.strip.lens, found.route.up, 1 if found.clockwise else -1
     left, top, columns, rows = cv2.boundingRect(view.clear.view(np.uint8))
     middle = view.clear.shape[1] // 2
-    along_mm = strip.first_mm + np.arange(top * strip.mm, (top + rows - 1) * strip.mm, grid.mm, np.float32)[::up]
-    round_mm = np.arange((left - middle) * strip.mm, (left + columns - 1 - middle) * strip.mm, grid.mm, np.float32)
+    along_mm = strip.first_mm + np.arange(top * strip.mm, (top + rows - 1) * strip.mm, grid.mm, dtype=np.float32)[::up]
+    round_mm = np.arange(
+        (left - middle) * strip.mm, (left + columns - 1 - middle) * strip.mm, grid.mm, dtype=np.float32
+    )
     round_mm = round_mm[::hand]
     cells = np.meshgrid((along_mm - strip.first_mm) / strip.mm, round_mm / strip.mm + middle)[::-1]
     # The network sees least at a frame's edge, and the outermost cells may lie beyond it.

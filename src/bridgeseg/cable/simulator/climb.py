@@ -19,6 +19,7 @@ from bridgeseg.files import write_atomic
 from bridgeseg.media.video import write_video
 from bridgeseg.records import Rgb
 
+PERIOD_MM = 896  # The sound sheath's pattern repeats at this length.
 SPARE_ROWS = 1500  # Painted beyond a frame's needs, to serve the following frames too.
 
 
@@ -52,7 +53,7 @@ def simulate(folder: Path, climb: Climb) -> list[TrueDefect]:
     """Write rig.toml, the videos and truth.json into `folder`, and return the true defects."""
     rng = np.random.default_rng(climb.seed)
     look = climb.look or random_look(rng, bare_share=0)
-    surface = Surface(rng, look, climb.diameter_mm, climb.distance_mm / climb.focal_px, period_mm=900)
+    surface = Surface(rng, look, climb.diameter_mm, climb.distance_mm / climb.focal_px, PERIOD_MM)
     for label, along_m, clock in _random_defects(rng, climb) if climb.defects is None else climb.defects:
         surface.add_defect(rng, label, along_m * 1000, clock, longest_mm=110)
     along_mm = _way(rng, climb)

@@ -105,7 +105,7 @@ def attachment(rng: Generator, sheath: Floats, mm: float, crude: bool, longest_m
         box = cv2.boxPoints(((0, 0), (size, size * rng.uniform(0.35, 0.9)), rng.choice([0, rng.uniform(0, 180)])))
         outline = box.astype(np.float32)
     usual = np.array([[238, 236, 222], [150, 115, 60], [85, 125, 55], [200, 175, 90], [190, 90, 40]], np.float32)
-    colour = sheath
+    colour: NDArray[np.floating] = sheath
     while np.abs(colour - sheath).max() < 60:
         colour = rng.choice(usual) * rng.uniform(0.75, 1.05) if rng.random() < 0.7 else rng.uniform(20, 250, 3)
     mark = _fill("attachment", [outline], colour, blur=rng.choice([0, 0.2 / mm]))
@@ -180,8 +180,8 @@ def _blob(rng: Generator, size: float, ragged: float) -> Floats:
 
 def _fill(
     label: str | None,
-    rings: list[Floats],
-    colour: Floats,
+    rings: list[NDArray[np.floating]],
+    colour: NDArray[np.floating],
     blur: float = 0,
     opacity: float = 1,
     length_mm: float | None = None,
@@ -195,7 +195,9 @@ def _fill(
         cover = cv2.blur(cover, (2 * round(1.2 * blur) + 1,) * 2)
     columns, rows = cv2.findNonZero(cover).reshape(-1, 2).T
     shares = cover[rows, columns] / np.float32(255)
-    return Mark(label, rows + corner[1], columns + corner[0], shares, np.float32(colour), opacity, length_mm)
+    return Mark(
+        label, rows + corner[1], columns + corner[0], shares, np.asarray(colour, np.float32), opacity, length_mm
+    )
 
 
 def _roughened(rng: Generator, mark: Mark, depth: float, grain: float) -> Mark:

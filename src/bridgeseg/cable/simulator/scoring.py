@@ -44,7 +44,7 @@ def score(
         return apart - (true.length_mm or 1.5 * math.sqrt(true.area_mm2)) / 2 - 20 * abs(true.along_m)
 
     claims: dict[TrueDefect, list[Defect]] = {true: [] for true in truth}
-    false_alarms = []
+    false_alarms: list[Defect] = []
     for defect in found:
         gaps = {true: beyond_mm(defect, true) for true in truth}
         nearest = min(gaps, key=gaps.__getitem__, default=None)

@@ -1,0 +1,127 @@
+"""Score and time `bridgeseg cable` on simulated climbs.
+
+cables.py accuracy FOLDER [--first-seed N] [--climbs N] [--length-m M]
+cables.py speed FOLDER
+
+The climbs are written to FOLDER and used again by later runs. `speed` compares the command with the recording's
+length and with decoding alone, on a climb and on the same videos played ten times in a row.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import av
+import msgspec
+import numpy as np
+
+from bridgeseg.cable.run import inspect_cable
+from bridgeseg.cable.simulator.climb import PERIOD_MM, Climb, simulate
+from bridgeseg.cable.simulator.scoring import Outcome, score
+from bridgeseg.cable.simulator.surface import TrueDefect
+from bridgeseg.media.video import Video
+
+
+def recorded(folder: Path, climb: Climb) -> list[TrueDefect]:
+    if not (folder / "truth.json").exists():
+        simulate(folder, climb)
+    return msgspec.json.decode((folder / "truth.json").read_bytes(), type=list[TrueDefect])
+
+
+def accuracy(folder: Path, seeds: range, length_m: float, model: str) -> None:
+    outcomes, false_alarms = list[Outcome](), 0
+    for seed in seeds:
+        # Every fourth rig is tilted, and the direction of travel and of the clock take turns.
+        tilt = {"tilt_deg": 30, "distance_mm": 105} if seed % 4 == 3 else {}
+        climb = Climb(seed, length_m, defects_per_m=8, up_the_frame=seed % 3 > 0, clockwise=seed % 2 == 0, **tilt)
+        here = folder / f"seed{seed}-{length_m:g}m"
+        truth = recorded(here, climb)
+        inspection = inspect_cable(here / "rig.toml", here / "out", [model], notify=print)
+        own, false = score(truth, [one for photo in inspection.photos() for one in photo.defects], climb.diameter_mm)
+        print(f"seed {seed}: {sum(len(one.found) == 1 for one in own)} of {len(own)} once, {len(false)} false alarms")
+        outcomes, false_alarms = outcomes + own, false_alarms + len(false)
+    once, metres = [one for one in outcomes if len(one.found) == 1], length_m * len(seeds)
+    print(f"{len(once)} of {len(outcomes)} defects listed once ({len(once) / len(outcomes):.1%}) in {metres:g} m")
+    print(f"missed {sum(not one.found for one in outcomes)}, split {sum(len(one.found) > 1 for one in outcomes)}")
+    print(f"false alarms {false_alarms} ({10 * false_alarms / metres:.2f} in 10 m)")
+    print(f"right class {np.mean([one.found[0].label == one.true.label for one in once]):.1%}")
+    for name, errors, limit in (
+        ("along, mm", [one.along_error_mm for one in once], 5),
+        ("along, % of the way", [one.along_error_mm / one.true.along_m / 10 for one in once], 1),
+        ("clock, hours", [one.clock_error for one in once], 0.5),
+        ("length of lines, %", [100 * one.size_error for one in once if one.true.length_mm], 10),
+        ("area of patches, %", [100 * one.size_error for one in once if not one.true.length_mm], 10),
+    ):
+        sizes = np.abs(errors)
+        print(
+            f"{name}: median {np.median(sizes):.2f}, worst {sizes.max():.2f}, {np.mean(sizes <= limit):.1%} within {limit}"
+        )
+
+
+def speed(folder: Path, model: str) -> None:
+    # One period of the sheath's pattern, without twist, so that the videos join up when they are repeated.
+    short, long = folder / "short", folder / "long"
+    recorded(short, Climb(100, (PERIOD_MM - 5.4) / 1000, halts=False, twist_deg_m=0))
+    long.mkdir(exist_ok=True)
+    (long / "rig.toml").write_bytes((short / "rig.toml").read_bytes())
+    for video in short.glob("*.mp4"):
+        repeat(video, long / video.name, 10)
+    started = time.perf_counter()
+    frames = [sum(1 for _ in Video(video)) for video in short.glob("*.mp4")]
+    decoding_s = time.perf_counter() - started
+    for here, times in (short, 1), (long, 10):
+        command = [
+            sys.executable,
+            "-m",
+            "bridgeseg",
+            "cable",
+            here / "rig.toml",
+            "--out",
+            here / "out",
+            "--model",
+            model,
+        ]
+        started = time.perf_counter()
+        _, status, used = os.wait4(subprocess.Popen(command).pid, 0)
+        wall_s, recorded_s = time.perf_counter() - started, times * frames[0] / 25
+        if status:
+            sys.exit("The command failed.")
+        print(
+            f"{recorded_s:.1f} s recorded: {wall_s:.1f} s ({recorded_s / wall_s:.2f} times real time, "
+            f"{wall_s / times / decoding_s:.1f} times decoding on one core), "
+            f"CPU {used.ru_utime + used.ru_stime:.1f} s, {used.ru_maxrss / 1024:.0f} MB"
+        )
+
+
+def repeat(source: Path, target: Path, times: int) -> None:
+    """Copy a video's packets several times over, which is far quicker than simulating a long climb."""
+    with av.open(source) as first, av.open(target, "w") as out:
+        stream, length = out.add_stream_from_template(first.streams.video[0]), first.streams.video[0].duration
+        for turn in range(times):
+            with av.open(source) as again:
+                for packet in (packet for packet in again.demux() if packet.size):
+                    packet.pts, packet.dts, packet.stream = (
+                        packet.pts + turn * length,
+                        packet.dts + turn * length,
+                        stream,
+                    )
+                    out.mux(packet)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("what", choices=("accuracy", "speed"))
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--first-seed", type=int, default=500)
+    parser.add_argument("--climbs", type=int, default=16)
+    parser.add_argument("--length-m", type=float, default=1.5)
+    parser.add_argument("--model", default="sheath")
+    options = parser.parse_args()
+    if options.what == "speed":
+        speed(options.folder, options.model)
+    else:
+        seeds = range(options.first_seed, options.first_seed + options.climbs)
+        accuracy(options.folder, seeds, options.length_m, options.model)
