@@ -71,7 +71,8 @@ def pyramid_figure(view: Rgb, cell: Cell, taps: Sequence[tuple[int, Array, Array
         axes = _panel(figure.add_subplot(rows, columns, number), view, f"dilation {dilation}")
         axes.plot(*(centre[:, None] + steps * dilation * STRIDE), "+", color="black", markersize=9)
         for group, weight in zip(points, weights, strict=True):
-            axes.scatter(*((group + 0.5) * STRIDE).T, s=300 * weight, edgecolors="white", linewidths=0.5, alpha=0.85)
+            x, y = (group.T + 0.5) * STRIDE
+            axes.scatter(x, y, s=300 * weight, edgecolors="white", linewidths=0.5, alpha=0.85)
     axes = _panel(figure.add_subplot(rows, columns, len(taps) + 1), view, "receptive field")
     extent = (0, field.shape[1] * STRIDE, field.shape[0] * STRIDE, 0)
     figure.colorbar(axes.imshow(field.clip(1e-4), norm=LogNorm(1e-4, 1), extent=extent, alpha=0.85), shrink=0.7)

@@ -63,7 +63,8 @@ def save_predictions(segmenter: Segmenter, samples: Sequence[Sample], path: Path
     for rgb, labels in map(load_sample, samples):
         truth = {label: plane == 1 for label, plane in labels.items() if label in segmenter.classes}
         views = rgb, tinted(rgb, truth), tinted(rgb, segmenter.segment(rgb))
-        rows.append(np.hstack([ImageOps.pad(Image.fromarray(view), CELL_PX, color="white") for view in views]))
+        cells = (ImageOps.pad(Image.fromarray(view), CELL_PX, color="white") for view in views)
+        rows.append(np.hstack([np.asarray(cell) for cell in cells]))
     with replacing(path) as scratch:
         Image.fromarray(np.vstack(rows)).save(scratch)
 
