@@ -75,7 +75,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--model", default="default")
     parser.add_argument("--start", default="default")
-    parser.add_argument("--partial", action="store_true", help='leave "Nothing is missing in this photo" unticked')
+    parser.add_argument("--partial", action="store_true", help='leave "Nothing is missing here" unticked')
     options = parser.parse_args()
 
     dataset, chance = read_dataset(options.data), random.Random(options.seed)

@@ -91,6 +91,7 @@ def serving(folder: Path) -> Iterator[str]:
             yield re.findall(r"http://\S+", server.stderr.readline() if server.stderr else "")[0]
         finally:
             server.terminate()
+            server.communicate()  # It first brings the reports up to date.
 
 
 def measure(browser: Browser, folder: Path, steps: int, pause_s: float) -> None:

@@ -3,6 +3,7 @@
 import threading
 import time
 from contextlib import suppress
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from bridgeseg.files import write_atomic
 from bridgeseg.grading import severity
 from bridgeseg.records import Defect, Photo
 from bridgeseg.store import Inspection
-from bridgeseg.store.edits import Edits, checksum, lay_over, read_edits
+from bridgeseg.store.edits import Decision, Edits, checksum, lay_over, read_edits
 
 
 class Summary(msgspec.Struct, frozen=True):
@@ -26,6 +27,25 @@ class Summary(msgspec.Struct, frozen=True):
     mm: bool  # Whether the rows' sizes are in mm or in pixels.
     complete: bool
     rows: msgspec.Raw
+
+
+@dataclass(frozen=True)
+class _BriefDefect(Defect):
+    """Shapes are nearly all of an edits file, and a row needs none: they are skipped, not parsed."""
+
+    outline: msgspec.Raw  # type: ignore[assignment]
+    centreline: msgspec.Raw = ()  # type: ignore[assignment]
+    width_profile_px: msgspec.Raw = ()  # type: ignore[assignment]
+
+
+@dataclass(frozen=True)
+class _BriefDecision(Decision):
+    defect: _BriefDefect
+
+
+@dataclass(frozen=True)
+class _BriefEdits(Edits):
+    decisions: tuple[_BriefDecision, ...] = ()
 
 
 def _row(defect: Defect, mm: bool) -> tuple[Any, ...]:
@@ -44,7 +64,7 @@ Kept = dict[str, tuple[tuple[int, int], Summary]]
 class Index:
     """Every photo's summary, read again whenever its files have changed.
 
-    Edits hold whole outlines and are slow to read by the thousand, so the summaries are kept on disk between runs.
+    Edited photos are sized and graded on reading, which is slow by the thousand, so summaries are kept between runs.
     """
 
     def __init__(self, folder: Path) -> None:
@@ -117,9 +137,10 @@ def times_of(inspection: Inspection, name: str) -> tuple[int, int]:
 
 def _read_briefly(inspection: Inspection, name: str) -> tuple[Photo, Photo, Edits | None]:
     found = inspection.photo(name, shapes=False, edits=False)
-    edits = read_edits(inspection.folder, name)
+    edits = read_edits(inspection.folder, name, _BriefEdits)
     if edits is None:
         return found, found, None
-    if edits.fits(found) and edits.findings == checksum(found.defects):
+    slanted = found.scale and found.scale.homography  # Sizes in mm then depend on the shapes.
+    if edits.fits(found) and edits.findings == checksum(found.defects) and not slanted:
         return found, lay_over(found, edits, inspection.grade), edits
     return found, inspection.photo(name, rejected=True), edits

@@ -85,7 +85,7 @@ class Pictures:
             raise InputError(f"{path} is missing. If the photos have moved, run bridgeseg inspect on their new place.")
         key = path, width, height, path.stat().st_mtime_ns
         with self._lock:
-            picture = self._kept[key] = self._kept.pop(key, None) or Picture(path, width, height)
+            picture = self._kept[key] = self._kept.pop(key) if key in self._kept else Picture(path, width, height)
             while len(self._kept) > 2 and sum(w * h for _, w, h, _ in self._kept) > KEPT_MEGAPIXELS * 1e6:
                 del self._kept[next(iter(self._kept))]
         return picture

@@ -99,7 +99,6 @@ def refresh(folder: Path, notify: Callable[[str], None]) -> None:
 
 def write_download(inspection: Inspection, format: str, scratch: Path, notify: Callable[[str], None]) -> Path:
     """Write one report as a single file in `scratch`."""
-    redraw_reviewed(inspection, notify)
     path = write_report(inspection, format, scratch, standalone=True, notify=notify)
     return Path(shutil.make_archive(str(path), "zip", path)) if path.is_dir() else path
 

@@ -13,6 +13,7 @@ from typing import Any
 from bridgeseg.errors import InputError
 from bridgeseg.media.find import PHOTO_SUFFIXES
 from bridgeseg.media.mosaic import open_pixels
+from bridgeseg.report.sheath import read_sheath
 from bridgeseg.review.session import Review
 
 UPLOADS = "uploads"
@@ -36,6 +37,8 @@ def inspect_upload(review: Review, received: Path) -> dict[str, Any]:
     """Keep a received photo, inspect it with the folder's latest settings, and return it in full."""
     from bridgeseg.pipeline import add_photos
 
+    if read_sheath(review.folder):
+        raise InputError("This is the inspection of a cable. Inspect photos into a folder of their own.")
     with _one_at_a_time:
         try:
             with open_pixels(received):

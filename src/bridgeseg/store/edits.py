@@ -85,11 +85,11 @@ def no_edits(photo: Photo) -> Edits:
     return Edits(FORMAT, photo.width, photo.height, photo.taken, checksum(photo.defects))
 
 
-def read_edits(folder: Path, name: str) -> Edits | None:
+def read_edits(folder: Path, name: str, kind: type[Edits] = Edits) -> Edits | None:
     """Return a photo's edits as they were saved, or None if nobody has touched it."""
     path = edits_path(folder, name)
     try:
-        return decode_versioned(path, path.read_bytes(), Edits)
+        return decode_versioned(path, path.read_bytes(), kind)
     except FileNotFoundError:
         return None
     except DamagedError:

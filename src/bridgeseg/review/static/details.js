@@ -9,7 +9,7 @@ const STATUSES = { unreviewed: "To review", accepted: "Accepted", rejected: "Rej
 const note = $("#note");
 let noted = null; // The row that the text in the note box belongs to.
 
-const table = (entries) => el("dl", {}, entries.filter(([, value]) => value).map(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]));
+const table = (entries) => el("dl", {}, entries.filter(([, value]) => value).map(([name, value]) => el("div", {}, el("dt", {}, name), el("dd", {}, value))));
 
 function sizes(defect, mm) {
   const size = (name, show) => {
@@ -93,7 +93,7 @@ function drawPhoto() {
       el("button", { onclick: () => judgePhoto("accepted") }, `Accept ${open} left`),
       el("button", { onclick: () => judgePhoto("rejected") }, `Reject ${open} left`)),
     el("label", { class: "line", title: "Training then takes everything unmarked in this photo as sound." },
-      complete, "Nothing is missing in this photo", el("kbd", {}, "C")));
+      complete, "Nothing is missing here", el("kbd", {}, "C")));
 }
 
 // Saved on leaving the box, which any click or Enter does.
