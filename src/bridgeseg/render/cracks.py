@@ -39,7 +39,7 @@ def wander(rng: Generator, start: Path, heading: float, count: int, grain_px: fl
 
 def random_cracks(rng: Generator, shape: tuple[int, ...], width_px: float) -> list[Crack]:
     """Return one crack of about this width through the middle part of the picture, then its branches."""
-    count = int(np.hypot(*shape[:2]) * rng.uniform(0.35, 1.4))
+    count = int(np.hypot(shape[0], shape[1]) * rng.uniform(0.35, 1.4))
     grain_px = log_uniform(rng, 2.5, 9) + width_px * rng.uniform(0.4, 1.2)
     roughness, heading = rng.uniform(0.1, 0.34), rng.uniform(0, 2 * np.pi)
     points = wander(rng, np.zeros(2), heading, count, grain_px, roughness)

@@ -53,7 +53,7 @@ def mixed_precision(config: Config, device: torch.device) -> bool:
     if config.precision == "float32":
         return False
     if device.type == "cpu":
-        return bool(getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16"))
+        return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
 
 
