@@ -9,6 +9,7 @@ together from them at their own resolution. The peers need the "train" extra the
 import argparse
 import json
 import math
+import os
 import platform
 import shutil
 import statistics
@@ -21,6 +22,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import replace
 from multiprocessing import get_context
 from pathlib import Path
+from unittest.mock import patch
 
 import bridgeseg  # isort: skip  (it turns the runtime's telemetry off)
 import numpy as np
@@ -58,6 +60,7 @@ def export_peer(name: str, path: Path) -> None:
     import torch
 
     net = bridgeseg.nets.build(name, classes=2, pretrained=False).eval()
+    net = getattr(net, "for_export", lambda: net)()  # The quicker form, where a network has one.
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         example = (torch.zeros(1, 3, PEER_PX, PEER_PX),)
         torch.onnx.export(net, example, path.with_suffix(".part"), input_names=["x"], opset_version=18, dynamo=False)
@@ -90,10 +93,16 @@ def time_peers(names: list[str], cache: Path) -> dict[str, float]:
     return {name: peer_seconds_per_mp(cache / f"{name}.onnx") for name in names}
 
 
+def core_rate(_: int) -> float:
+    matrix = np.ones((1024, 1024), np.float32)
+    return 1024**3 / min(seconds_of(lambda: matrix @ matrix) for _ in range(60))
+
+
 def matrix_rate() -> float:
-    """Return the multiply-accumulates a second in a large float32 matrix product."""
-    matrix = np.ones((2048, 2048), np.float32)
-    return 2048**3 / min(seconds_of(lambda: matrix @ matrix) for _ in range(5))
+    """Return the multiply-accumulates a second in float32 matrix products, one on each core at the same time."""
+    one_thread = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1")
+    with patch.dict(os.environ, one_thread), ProcessPoolExecutor(CORES, get_context("spawn")) as pool:
+        return sum(pool.map(core_rate, range(CORES)))
 
 
 def macs_per_pixel(model: Path, shape: tuple[int, ...], scratch: Path) -> float:
@@ -107,9 +116,9 @@ def macs_per_pixel(model: Path, shape: tuple[int, ...], scratch: Path) -> float:
     for node in (event.get("args", {}) for event in json.loads(Path(session.end_profiling()).read_bytes())):
         kind = node.get("op_name", "")
         if kind in ("Conv", "ConvInteger", "ConvTranspose", "MatMul", "MatMulInteger", "Gemm"):
-            first, second, *_ = (next(iter(entry.values())) for entry in node["input_type_shape"])
+            first, *rest = (next(iter(entry.values())) for entry in node["input_type_shape"])
             result = next(iter(node["output_type_shape"][0].values()))
-            depth = math.prod(second[1:]) if kind.startswith("Conv") else first[-1]
+            depth = math.prod(rest[0][1:]) if kind.startswith("Conv") else first[-1]
             macs += math.prod(first if kind == "ConvTranspose" else result) * depth
     return macs / (shape[0] * shape[1])
 

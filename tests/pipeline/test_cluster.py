@@ -3,6 +3,7 @@ import signal
 import socket
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -37,8 +38,9 @@ def busy_worker(node):
     import psutil
 
     for child in psutil.Process(node.all_processes["raylet"][0].process.pid).children(recursive=True):
-        if child.is_running() and "ray::_work" in " ".join(child.cmdline()):
-            return child
+        with suppress(psutil.NoSuchProcess):
+            if "ray::_work" in " ".join(child.cmdline()):
+                return child
     return None
 
 

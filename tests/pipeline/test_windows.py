@@ -12,11 +12,11 @@ from bridgeseg.media.mosaic import Mosaic, open_pixels
 from bridgeseg.pipeline import sizes, windows
 
 
-def use_small_windows(patch, core_px, strip_px):
+def use_small_windows(patch, core_px, piece_px):
     patch.setattr(windows, "WHOLE_MEGAPIXELS", 0)
     patch.setattr(windows, "CORE_PX", core_px)
     patch.setattr(windows, "MARGIN_PX", 32)
-    patch.setattr(windows, "_STRIP_PX", strip_px)
+    patch.setattr(windows, "_PIECE_PX", piece_px)
 
 
 def save_geotiff(path, bands, **options):
@@ -36,8 +36,9 @@ def test_windows_give_exactly_the_regions_of_the_whole(seed, share, width, heigh
         return sorted((region.label, region.box, region.mask.tobytes()) for region in regions)
 
     rgb = (np.random.default_rng(seed).random((height, width, 3)) < (share, 0.1, 0)).astype(np.uint8)
+    rgb[10:60, 15:110, 1] = 1
     with pytest.MonkeyPatch.context() as patch:
-        use_small_windows(patch, core_px=64, strip_px=20)
+        use_small_windows(patch, core_px=64, piece_px=20)
         found = windows.find_by_windows(find, rgb)
 
     assert keys(map(windows.as_one, found)) == keys(find(rgb))
@@ -48,7 +49,7 @@ def test_windows_give_exactly_the_regions_of_the_whole(seed, share, width, heigh
 def test_a_crack_is_whole_across_windows_and_no_data_is_left_alone(
     tmp_path, model, monkeypatch, gaps, batch_megapixels
 ):
-    use_small_windows(monkeypatch, core_px=256, strip_px=64)
+    use_small_windows(monkeypatch, core_px=256, piece_px=64)
     monkeypatch.setattr(sizes, "CORE_PX", 256)
     monkeypatch.setattr(sizes, "BATCH_MEGAPIXELS", batch_megapixels)
     grey = cv2.line(np.full((700, 1100), 170, np.uint8), (40, 30), (520, 670), 20, 3)

@@ -156,7 +156,7 @@ def _to_rgb(image: Image.Image) -> Rgb:
     rgb = np.empty((image.height, image.width, 3), np.uint8)
     for top in range(0, image.height, 512):  # By bands, so that a large photo is never held three times.
         band = image.crop((0, top, image.width, min(top + 512, image.height)))
-        rgb[top : top + 512] = band.convert("RGB")
+        rgb[top : top + 512] = np.asarray(band.convert("RGB"))
     return rgb
 
 
@@ -167,7 +167,7 @@ def upright(rgb: Rgb, orientation: int) -> Rgb:
     import cv2
 
     mirrored, quarters = _TURNS[orientation]
-    rgb = np.require(rgb, requirements="CW")
+    rgb = np.require(rgb, requirements=["C", "W"])
     if mirrored:
         cv2.flip(rgb, 1, dst=rgb)
     if quarters == 2:

@@ -12,7 +12,7 @@ from bridgeseg.media.pixels import Pixels
 from bridgeseg.pipeline.windows import CORE_PX, Pieces, as_one, mean_confidence
 from bridgeseg.records import Box, Defect, Scale
 
-BATCH_MEGAPIXELS = 100  # Of defects' boxes, joined and measured together.
+BATCH_MEGAPIXELS = 64  # Of defects' boxes, joined and measured together.
 
 
 def measure_pieces(pixels: Pixels, found: list[Pieces], scale: Scale | None) -> list[Defect]:

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache
 from itertools import pairwise, product
 
 import cv2
@@ -17,7 +18,7 @@ from bridgeseg.records import Box, Mask, Region, Rgb
 WHOLE_MEGAPIXELS = 64  # Up to this, a picture is one window.
 CORE_PX = 5120  # Each window answers for a core of this side at most...
 MARGIN_PX = 160  # ...and sees this much more all round. Both are multiples of the tiler's grid.
-_STRIP_PX = 256
+_PIECE_PX = 128
 _GRID_PX = 32
 
 Finder = Callable[[Rgb], list[Region]]
@@ -105,13 +106,23 @@ def _find_in(find: Finder, pixels: Pixels, core: Box) -> Iterator[Region]:
 
 
 def _cut(region: Region, core: Box) -> Iterator[Region]:
-    """Yield the connected parts of `region` inside `core`, in strips."""
+    """Yield the connected parts of `region` inside `core`, square by square."""
     left, top = max(region.x, core[0]), max(region.y, core[1])
     right, bottom = min(region.box[2], core[2]), min(region.box[3], core[3])
-    for y in range(top, bottom if left < right else top, _STRIP_PX):
-        strip = region.mask[y - region.y : min(y + _STRIP_PX, bottom) - region.y, left - region.x : right - region.x]
-        for piece in regions_of(region.label, np.ascontiguousarray(strip), left, y):
-            yield replace(piece, confidence=region.confidence)
+    for y, x in product(range(top, bottom, _PIECE_PX), range(left, right, _PIECE_PX)):
+        rows = slice(y - region.y, min(y + _PIECE_PX, bottom) - region.y)
+        square = region.mask[rows, x - region.x : min(x + _PIECE_PX, right) - region.x]
+        if square.shape == (_PIECE_PX, _PIECE_PX) and square.all():
+            yield replace(region, x=x, y=y, mask=_solid(_PIECE_PX))
+        elif square.any():
+            for piece in regions_of(region.label, np.ascontiguousarray(square), x, y):
+                yield replace(piece, confidence=region.confidence)
+
+
+@cache
+def _solid(side_px: int) -> Mask:
+    """One array stands for every square inside a large patch, whose memory then follows its rim, not its area."""
+    return np.ones((side_px, side_px), bool)
 
 
 def _hide_gaps(rgb: Rgb, valid: Mask) -> None:
@@ -140,7 +151,7 @@ def _spread(weighted: np.ndarray, weight: np.ndarray) -> np.ndarray:
 
 def _cells(piece: Region, axis: int) -> range:
     """Return the stretches of a cutting line that a piece may reach, so that only neighbours are compared."""
-    return range((piece.box[1 - axis] - 1) // _STRIP_PX, piece.box[3 - axis] // _STRIP_PX + 1)
+    return range((piece.box[1 - axis] - 1) // _PIECE_PX, piece.box[3 - axis] // _PIECE_PX + 1)
 
 
 def _touch(before: Region, after: Region, axis: int) -> bool:

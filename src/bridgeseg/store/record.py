@@ -85,7 +85,8 @@ def read_record(path: Path, shapes: bool = True, profiles: bool = False) -> Phot
     """Read a photo. Without `shapes` its defects have no outlines or centrelines, nor profiles unless `profiles`."""
     if not (shapes or profiles):
         return decode_versioned(path, _first_line(path), _Record).photo
-    record: _Record | _Profiles = decode_versioned(path, path.read_bytes(), _Record if shapes else _Profiles)
+    data = path.read_bytes()
+    record = decode_versioned(path, data, _Record) if shapes else decode_versioned(path, data, _Profiles)
     pairs = zip(record.photo.defects, record.shapes, strict=True)
     return replace(record.photo, defects=tuple(replace(one, **msgspec.structs.asdict(shape)) for one, shape in pairs))
 
