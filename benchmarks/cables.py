@@ -12,6 +12,7 @@ import os
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import av
@@ -56,15 +57,15 @@ def accuracy(folder: Path, seeds: range, length_m: float, model: str) -> None:
         ("area of patches, %", [100 * one.size_error for one in once if not one.true.length_mm], 10),
     ):
         sizes = np.abs(errors)
-        print(
-            f"{name}: median {np.median(sizes):.2f}, worst {sizes.max():.2f}, {np.mean(sizes <= limit):.1%} within {limit}"
-        )
+        within = np.mean(sizes <= limit)
+        print(f"{name}: median {np.median(sizes):.2f}, worst {sizes.max():.2f}, {within:.1%} within {limit}")
 
 
 def speed(folder: Path, model: str) -> None:
     # One period of the sheath's pattern, without twist, so that the videos join up when they are repeated.
     short, long = folder / "short", folder / "long"
-    recorded(short, Climb(100, (PERIOD_MM - 5.4) / 1000, halts=False, twist_deg_m=0))
+    with ProcessPoolExecutor(1) as apart:  # A child's peak memory starts from its parent's.
+        apart.submit(recorded, short, Climb(100, (PERIOD_MM - 5.4) / 1000, halts=False, twist_deg_m=0)).result()
     long.mkdir(exist_ok=True)
     (long / "rig.toml").write_bytes((short / "rig.toml").read_bytes())
     for video in short.glob("*.mp4"):

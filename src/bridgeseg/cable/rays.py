@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from bridgeseg.cable.rig import Camera
 
-Floats = NDArray[np.float32]
+Floats = NDArray[np.floating]
 
 
 @dataclass(frozen=True)
