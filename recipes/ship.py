@@ -21,7 +21,7 @@ from bridgeseg.geometry import paint
 from bridgeseg.segment import ModelCard, Segmenter
 from bridgeseg.segment.card import Rule
 from bridgeseg.segment.model import SHIPPED_FOLDER, model_of, open_session
-from bridgeseg.segment.segmenter import judge
+from bridgeseg.segment.judging import judge
 from bridgeseg.training.exporting import MAX_DIFFERENCE, largest_difference, to_onnx, with_card
 from bridgeseg.training.int8 import quantised
 from bridgeseg.training.weights import load_net, save_weights
@@ -60,8 +60,9 @@ def best_rule(label: str, rules: list[Rule], photos: list[tuple[dict, dict]], sl
 
 def crack_card(card: ModelCard, data: bytes, folder: Path) -> ModelCard:
     photos = list(predictions(data, crack.crack_sets(folder).values()))
-    grid = product((0.2, 0.35, 0.5), (0.0, 0.7, 0.8), (16, 32))
-    rule, score = best_rule("crack", [Rule(*values, min_size_share=0.008) for values in grid], photos, slack=0.006)
+    grid = product((0.3, 0.5), (15, 30, 50, 80))
+    rules = [Rule(threshold, min_sure_px=sure_px, link_px=12, reference_px=1500) for threshold, sure_px in grid]
+    rule, score = best_rule("crack", rules, photos, slack=0.003)
     working = replace(card.working, wide_zoom=0.25)
     return replace(card, rules={"crack": rule}, working=working, scores={"validation centreline F1": score})
 
@@ -69,7 +70,9 @@ def crack_card(card: ModelCard, data: bytes, folder: Path) -> ModelCard:
 def area_card(card: ModelCard, data: bytes, folder: Path) -> ModelCard:
     sets = area.area_sets(folder, None)
     photos = list(predictions(data, (sets[name] for name in ("bridges", "rebar", "sound", "fine", "wall"))))
-    rules = [Rule(*values, 12, 0.025) for values in product((0.3, 0.4, 0.5), (0.0, 0.6, 0.7, 0.8))]
+    rules = [
+        Rule(*values, min_size_px=12, reference_px=448) for values in product((0.3, 0.4, 0.5), (0.0, 0.6, 0.7, 0.8))
+    ]
     chosen = {label: best_rule(label, rules, photos, slack=0.005) for label in area.AREAS}
     scores = {f"validation IoU, {label}": score for label, (_, score) in chosen.items()}
     return replace(card, rules={label: rule for label, (rule, _) in chosen.items()}, scores=scores, precision="int8")

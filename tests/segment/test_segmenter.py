@@ -5,6 +5,7 @@ from fakes import dark_model
 
 import bridgeseg
 from bridgeseg import InputError, UsageError
+from bridgeseg.measuring import measure_regions
 from bridgeseg.segment import ModelCard, Segmenter
 from bridgeseg.segment.card import METADATA_KEY, Rule, WorkingScale
 from bridgeseg.segment.segmenter import Model
@@ -31,6 +32,19 @@ def test_small_and_doubtful_patches_are_dropped_whole(tmp_path):
     (region,) = bridgeseg.load_model(dark_model(tmp_path / "m.onnx", rules=rules)).find(rgb)
 
     assert (region.y, region.confidence) == (90, 1.0)
+
+
+def test_dashes_are_one_defect_that_stands_on_its_sure_stretches(tmp_path):
+    rgb = wall()
+    for left in range(20, 320, 30):
+        rgb[50:53, left : left + 24] = 0 if left < 100 else 79
+        rgb[150:153, left : left + 24] = 0 if left < 30 else 79
+    rules = {"crack": Rule(min_sure_px=50, link_px=12)}
+
+    (region,) = bridgeseg.load_model(dark_model(tmp_path / "m.onnx", rules=rules)).find(rgb)
+
+    assert (region.box, region.mask.sum()) == ((20, 50, 314, 53), 10 * 24 * 3)
+    assert measure_regions(rgb, [region])[0].length_px == pytest.approx(240, rel=0.1)
 
 
 def test_context_from_another_model_vetoes_defects_off_its_surface(tmp_path):

@@ -17,7 +17,7 @@ def concrete(rng: Generator, width: int, height: int) -> Field:
     relief = clouds(rng, shape, log_uniform(rng, 4, 24), 0.5)
     tone += log_uniform(rng, 0.005, 0.08) * (relief - np.roll(relief, (1, 1), (0, 1)))
     colour = rng.uniform(110, 200) * (1 + rng.uniform(-0.03, 0.1) * np.array([1, 0.2, -1.2]))
-    stain = field(rng, shape, 150)[..., None] * rng.normal(0, 2, 3).astype(np.float32)
+    stain = field(rng, shape, 150)[..., None] * rng.normal(0, 0.8, 3).astype(np.float32)
     return tone[..., None] * colour.astype(np.float32) + stain
 
 

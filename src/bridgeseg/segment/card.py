@@ -18,8 +18,10 @@ class Rule:
 
     threshold: float = 0.5  # Pixels above it form patches; the rest of the rule judges each patch whole.
     min_confidence: float = 0.0  # Mean probability.
-    min_size_px: float = 0.0  # The diagonal of its box...
-    min_size_share: float = 0.0  # ...and the same as a share of the photo's side (the root of its area).
+    min_size_px: float = 0.0  # The diagonal of its box.
+    min_sure_px: float = 0.0  # The length of it that the network is sure of. Unlike a mean, a faint tail cannot hurt.
+    link_px: float = 0.0  # Patches this close are one defect.
+    reference_px: float | None = None  # The sizes above grow with photos larger than a square of this side.
     needs: str | None = None  # A context channel that the patch must lie on, if a loaded model gives it.
     min_context: float = 0.5
 

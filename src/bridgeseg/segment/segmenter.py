@@ -1,20 +1,18 @@
 """One or more networks behind one interface: probabilities, then regions, then masks."""
 
-import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from bridgeseg.errors import UsageError
-from bridgeseg.geometry import paint, regions_of
+from bridgeseg.geometry import paint
 from bridgeseg.records import Mask, Region, Rgb, top_first
-from bridgeseg.segment.card import ModelCard, Rule
+from bridgeseg.segment.card import ModelCard
+from bridgeseg.segment.judging import Plane, judge
 from bridgeseg.segment.tiles import Mapper, Network, run_tiled
-
-Plane = NDArray[np.uint8]  # (H, W): probability times 255.
 
 WIDE_LINE_PX = 7  # In the reduced pass. Thinner lines are left to the first pass, which outlines them better.
 MIN_WIDE_PASS_PX = 96
@@ -54,26 +52,6 @@ def run_model(model: Model, rgb: Rgb, mapper: Mapper) -> dict[str, Plane]:
         # A softmax gives a pixel to its likeliest class, so the others must not pass their thresholds there.
         planes[planes.argmax(0) != np.arange(len(planes))[:, None, None]] = 0
     return dict(zip(model.card.channels, planes, strict=True))
-
-
-def judge(label: str, plane: Plane, rule: Rule, context: Plane | None) -> Iterator[Region]:
-    """Yield the patches of a full-size plane that pass the rule. `context` may have any size."""
-    height, width = plane.shape
-    min_size_px = max(rule.min_size_px, rule.min_size_share * math.sqrt(width * height))
-    for region in regions_of(label, plane > round(rule.threshold * 255)):
-        if math.hypot(*region.mask.shape) < min_size_px:
-            continue
-        left, top, right, bottom = region.box
-        inside = region.mask.view(np.uint8)
-        confidence = cv2.mean(plane[top:bottom, left:right], inside)[0] / 255
-        if confidence < rule.min_confidence:
-            continue
-        if context is not None:
-            x, y = cv2.findNonZero(inside).reshape(-1, 2).T.astype(np.int64)
-            under = context[(y + top) * context.shape[0] // height, (x + left) * context.shape[1] // width]
-            if under.mean() < rule.min_context * 255:
-                continue
-        yield replace(region, confidence=round(confidence, 3))
 
 
 class Segmenter:

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from bridgeseg import nets
 from bridgeseg.errors import InputError, UsageError
-from bridgeseg.files import replacing
+from bridgeseg.files import write_atomic
 from bridgeseg.segment.card import METADATA_KEY, ModelCard, decode_card, encode_card
 from bridgeseg.segment.model import SHIPPED_FOLDER
 
@@ -19,8 +19,7 @@ WEIGHTS_FILE = "weights.safetensors"
 def write_tensors(path: Path, tensors: dict[str, Tensor], metadata: dict[str, str]) -> None:
     # Copies, since safetensors refuses tensors that share memory or lie channels last.
     plain = {name: tensor.cpu().clone(memory_format=torch.contiguous_format) for name, tensor in tensors.items()}
-    with replacing(path) as scratch:
-        safetensors.torch.save_file(plain, scratch, metadata)
+    write_atomic(path, safetensors.torch.save(plain, metadata), durable=True)
 
 
 def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
