@@ -1,63 +1,87 @@
-"""Can a network fit eight real crops from a random start? One that cannot has a fault.
+"""Can a network fit eight real crops? One that cannot has a fault. Also: what int8 costs the fitted network.
 
-python benchmarks/fit_crops.py DATA trans-dcn
+python benchmarks/fit_crops.py DATA trans-dcn --steps 250 --rate 1e-3
+python benchmarks/fit_crops.py DATA pid-mhenet --steps 120 --rate 3e-4 --pretrained
 """
 
 import argparse
 import json
-from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
-from accelerate import PartialState
-from PIL import Image
+import torch
+from torch import nn
 
-from bridgeseg.datasets import load_sample, read_dataset
-from bridgeseg.evaluation import evaluate
-from bridgeseg.training import make_config
-from bridgeseg.training.plan import Weighted, spread
-from bridgeseg.training.predictor import segmenter_of
-from bridgeseg.training.run import train_on
-from bridgeseg.training.weights import load_net
+from bridgeseg.datasets import Sample, load_sample, read_dataset
+from bridgeseg.records import Rgb
+from bridgeseg.segment.card import ModelCard, Rule
+from bridgeseg.training.config import Config, Loss, Optimiser
+from bridgeseg.training.crops import Targets
+from bridgeseg.training.exporting import to_onnx, with_card
+from bridgeseg.training.int8 import iou_on, quantised
+from bridgeseg.training.loop import mixed_precision
+from bridgeseg.training.losses import total_loss
+from bridgeseg.training.optimiser import make_optimiser, rate_at
+from bridgeseg.training.plan import spread
+from bridgeseg.training.predictor import Normalise
+from bridgeseg.training.weights import build_net
 
-SIDE_PX = 256
-STILL = {"zoom": (1, 1), "aspect": 0, "rotation_deg": 0, "turns": False, "hsv": (0, 0, 0)} | dict.fromkeys(
-    ("lighting", "shadow", "blur", "noise", "jpeg"), 0
-)
+Crop = tuple[Rgb, Targets]
 
 
-def save_crops(data: Path, folder: Path) -> None:
-    """Cut eight evenly spread training photos round the middle one of their crack pixels."""
-    for index, sample in enumerate(spread(read_dataset(data).split("train"), 8)):
-        rgb, labels = load_sample(sample)
-        crack = labels["crack"] == 1
-        middle = np.argwhere(crack)[np.count_nonzero(crack) // 2]
-        top, left = np.clip(middle - SIDE_PX // 2, 0, np.array(crack.shape) - SIDE_PX)
-        for kind, picture in ("images", rgb), ("masks", crack * np.uint8(255)):
-            (folder / kind).mkdir(parents=True, exist_ok=True)
-            Image.fromarray(picture[top : top + SIDE_PX, left : left + SIDE_PX]).save(folder / kind / f"{index}.png")
+def crop_of(sample: Sample, side_px: int) -> Crop:
+    """Cut round the middle one of a photo's crack pixels."""
+    rgb, labels = load_sample(sample)
+    crack = labels["crack"]
+    middle = np.argwhere(crack == 1)[np.count_nonzero(crack == 1) // 2]
+    top, left = np.clip(middle - side_px // 2, 0, np.array(crack.shape) - side_px)
+    window = np.s_[top : top + side_px, left : left + side_px]
+    return rgb[window].copy(), crack[window][None].copy()
+
+
+def fit(net: nn.Module, crops: list[Crop], steps: int, settings: Optimiser) -> None:
+    """Train on all the crops at once, with no augmentation, by cross-entropy and Dice."""
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    photos, targets = (torch.from_numpy(np.stack(part)).to(device) for part in zip(*crops, strict=True))
+    images = Normalise().to(device)(photos)
+    optimiser = make_optimiser(net.to(device, memory_format=torch.channels_last).train(), settings)
+    for step in range(steps):
+        for group in optimiser.param_groups:
+            group["lr"] = rate_at(step / steps, settings)
+        with torch.autocast(device.type, torch.bfloat16, mixed_precision(Config(), device)):
+            output = net(images)
+        (loss := total_loss(output, targets, Loss(centreline=0), exclusive=True)).backward()
+        nn.utils.clip_grad_norm_(net.parameters(), settings.clip)
+        optimiser.step()
+        optimiser.zero_grad()
+        if step % 10 == 0:
+            print(f"step {step}: loss {loss.item():.3f}", flush=True)
+    net.cpu().eval()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="a crack dataset with a training split, such as DeepCrack")
+    parser.add_argument("data", type=Path, help="a crack dataset with training and test splits, such as DeepCrack")
     parser.add_argument("net")
-    parser.add_argument("--steps", type=int, default=600)
-    parser.add_argument("--rate", type=float, default=5e-4)
+    parser.add_argument("--steps", type=int, default=250)
+    parser.add_argument("--rate", type=float, default=1e-3)
+    parser.add_argument("--side", type=int, default=128, help="of a crop, in pixels")
+    parser.add_argument("--pretrained", action="store_true")
     given = parser.parse_args()
-    settings = {"net": given.net, "steps": given.steps, "batch": 8, "crop_px": SIDE_PX, "zoom": 1, "augment": STILL}
-    settings |= {"pretrained": False, "head": "softmax", "choose_thresholds": False, "loss": {"centreline": 0}}
-    config = make_config(settings, {"optimiser": {"rate": given.rate, "warmup": 0.1}})
-    with TemporaryDirectory() as name:
-        save_crops(given.data, Path(name, "crops"))
-        dataset = read_dataset(Path(name, "crops"))
-        dataset = replace(dataset, samples=tuple(replace(sample, split="train") for sample in dataset.samples))
-        history = train_on([Weighted(dataset)], Path(name, "run"), config, export=False)
-        net, card = load_net(Path(name, "run"))
-        scores = evaluate(dataset.samples, segmenter_of(net.to(PartialState().device), card).segment, defects=False)
-    curve = {validation.step: round(validation.score, 3) for validation in history.validations}
-    print(json.dumps({"net": given.net, "crops": scores.photos, "iou": scores.iou, "iou_by_step": curve}))
+    dataset = read_dataset(given.data)
+    fitted, unseen = (
+        [crop_of(sample, given.side) for sample in spread(dataset.split(split), count)]
+        for split, count in (("train", 8), ("test", 48))
+    )
+    torch.manual_seed(0)
+    card = ModelCard(given.net, ("crack",), {"crack": Rule()}, exclusive=True)
+    net = build_net(card, given.pretrained)
+    fit(net, fitted, given.steps, Optimiser(rate=given.rate, warmup=0.1))
+    full = to_onnx(net, card)
+    small = with_card(quantised(full, [photo for photo, _ in fitted]), card)
+    for precision, model in ("float32", full), ("int8", small):
+        scores = {f"IoU, {len(crops)} crops": iou_on(model, crops)["crack"] for crops in (fitted, unseen)}
+        print(json.dumps({"net": given.net, "precision": precision, "megabytes": len(model) / 1e6} | scores))
 
 
 if __name__ == "__main__":
