@@ -31,13 +31,13 @@ MEMBERS = ("bearing", "bracing", "deck", "floor_beam", "girder", "substructure")
 FOLDS = 3
 SETTINGS = {
     "net": "few-shot",
-    "options": {"trained_blocks": 12},
-    "steps": 1600,
-    "batch": 20,
-    "crop_px": 378,
+    "options": {"trained_blocks": 4},
+    "steps": 1440,
+    "batch": 4,
+    "crop_px": 308,
     "average": 0.995,
     "cache_mb": 8000,
-    "optimiser": {"rate": 1e-3, "encoder_factor": 0.02, "warmup": 0.08, "weight_decay": 0.05},
+    "optimiser": {"rate": 1e-3, "encoder_factor": 0.04, "warmup": 0.08, "weight_decay": 0.05},
     "loss": {"cross_entropy": 2.0},
     "augment": {"zoom": (0.55, 1.7), "rotation_deg": 30, "lighting": 0.8, "hsv": (0.01, 0.3, 0), "on_defect": 0.5},
 }

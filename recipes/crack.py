@@ -17,13 +17,13 @@ from bridgeseg.training.run import train_on
 
 SETTINGS = {
     "start": "encoder",
-    "steps": 9000,
-    "batch": 48,
-    "crop_px": 288,
+    "steps": 10125,
+    "batch": 12,
+    "crop_px": 224,
     "zoom": 1.0,
     "validations": 1,
-    "cache_mb": 24000,
-    "optimiser": {"rate": 3e-3, "weight_decay": 0.05},
+    "cache_mb": 6000,
+    "optimiser": {"rate": 2e-3, "weight_decay": 0.05},
     "loss": {"cross_entropy": 2.0, "centreline": 0.25},
     "augment": {"zoom": (0.6, 1.9), "on_defect": 0.5, "hsv": (0.06, 0.6, 0), "blur_px": 1.1, "lighting": 1.1},
 }
@@ -60,7 +60,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("run", type=Path)
-    parser.add_argument("--scenes", type=int, default=10000, help="how many scenes to render, beside the run folder")
+    parser.add_argument("--scenes", type=int, default=3500, help="how many scenes to render, beside the run folder")
     parser.add_argument("--rendered", type=float, default=45, help="their weight; the real photos have 55")
     parser.add_argument("--set", type=tomllib.loads, action="append", default=[], help="a setting, as TOML")
     arguments = parser.parse_args()

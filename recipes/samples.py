@@ -7,7 +7,7 @@ from PIL import Image
 from bridgeseg.render import render_concrete
 
 SAMPLES = {  # Seed, cracks and their range of widths in pixels.
-    "rendered-pier.jpg": (4, 2, (2.5, 7.0)),
+    "rendered-pier.jpg": (21, 2, (2.5, 7.0)),
     "rendered-hairlines.jpg": (12, 2, (1.0, 1.6)),
     "rendered-sound.jpg": (7, 0, (1.0, 1.0)),
 }

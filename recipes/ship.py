@@ -63,7 +63,7 @@ def crack_card(card: ModelCard, data: bytes, folder: Path) -> ModelCard:
     grid = product((0.3, 0.5), (15, 30, 50, 80))
     rules = [Rule(threshold, min_sure_px=sure_px, link_px=12, reference_px=1500) for threshold, sure_px in grid]
     rule, score = best_rule("crack", rules, photos, slack=0.003)
-    working = replace(card.working, wide_zoom=0.25)
+    working = replace(card.working, tile_px=1536, overlap_px=128, wide_zoom=0.25)
     return replace(card, rules={"crack": rule}, working=working, scores={"validation centreline F1": score})
 
 

@@ -21,8 +21,8 @@ STRIDE = 32
 
 class CompactOptions(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     encoder: str = "mobilenetv4_conv_small.e2400_r224_in1k"  # Any timm network with maps at strides 2 to 32.
-    # The decoder's channels at strides 4, 8, 16 and 32. With three, the encoder ends at stride 16.
-    widths: Annotated[tuple[int, ...], msgspec.Meta(min_length=3, max_length=4)] = (32, 48, 64, 64)
+    # The decoder's channels at strides 4, 8 and 16. A fourth adds stride 32: more context, for more time and seams.
+    widths: Annotated[tuple[int, ...], msgspec.Meta(min_length=3, max_length=4)] = (32, 48, 64)
 
 
 class Merge(nn.Module):

@@ -103,7 +103,7 @@ BUDGETS = ("minutes", "epochs", "steps")
 
 # Config's own defaults suit large networks; these are small or mostly frozen.
 NET_DEFAULTS: dict[str, dict[str, Any]] = {
-    "compact": {"batch": 12, "tile_px": 1280, "optimiser": {"rate": 2e-3, "encoder_factor": 0.5}},
+    "compact": {"batch": 12, "tile_px": 1536, "optimiser": {"rate": 2e-3, "encoder_factor": 0.5}},
     "few-shot": {
         "minutes": 2,
         "batch": 2,

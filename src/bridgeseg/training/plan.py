@@ -99,11 +99,12 @@ def make_plan(sources: Sequence[Weighted], config: Config) -> Plan:
         notes.append("Too few distinct photos to keep any back: the scores and thresholds come from training photos.")
     broad_zoom = min(1.0, BROAD_PX / min(typical_widths_px(train, classes)))
     zoom = config.zoom or (1.0 if config.view_px else round(broad_zoom, 2) or 0.01)
+    view_px = None if config.zoom else config.view_px
     card = ModelCard(
         net=config.net,
         channels=classes,
         rules=dict.fromkeys(classes, Rule(min_size_px=SPECK_PX)),
-        working=WorkingScale(zoom, None if config.zoom else config.view_px, config.enlarge, config.tile_px),
+        working=WorkingScale(zoom, view_px, config.enlarge, config.tile_px, max(64, config.tile_px // 12)),
         exclusive=config.head == "softmax",
         options=msgspec.to_builtins(nets.read_options(config.net, config.options)),
         training_data=tuple(dict.fromkeys(source.dataset.root.resolve().name for source in sources)),
