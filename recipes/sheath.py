@@ -18,6 +18,7 @@ from bridgeseg.training.run import train_on
 
 SETTINGS = {
     "start": "encoder",
+    "options": {"widths": (32, 48, 64, 64)},  # Ribs, welds and robot parts need the wider context.
     "steps": 5000,
     "batch": 32,
     "crop_px": 320,
