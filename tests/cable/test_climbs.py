@@ -1,4 +1,4 @@
-"""Whole runs on small simulated videos. The stand-in model calls every dark pixel a crack."""
+"""Whole runs on small simulated videos. The stand-in model calls every dark pixel spalling."""
 
 import csv
 import shutil
@@ -38,7 +38,7 @@ def black_defects():
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
-    return dark_model(tmp_path_factory.mktemp("model") / "dark.onnx", level=60)
+    return dark_model(tmp_path_factory.mktemp("model") / "dark.onnx", ("spalling",), level=60)
 
 
 @pytest.fixture(scope="module")
@@ -176,6 +176,20 @@ def test_a_camera_that_started_late_is_noticed_and_can_be_corrected(model, tmp_p
     assert not read_sheath(tmp_path / "out").notes
     assert_each_once(truth, tmp_path / "out")
     assert len(list((tmp_path / "out" / "frames").iterdir())) == len(truth)
+
+
+def test_the_shipped_model_is_the_default_and_measures_a_crack(run, tmp_path):
+    defects = (("crack", 0.07, 12),)
+    truth = simulate(
+        tmp_path, Climb(1, 0.15, Look(grain=4), defects=defects, halts=False, cameras=1, robot_parts=False)
+    )
+
+    status, _, errors = run("cable", tmp_path / "rig.toml", "--out", tmp_path / "out")
+
+    assert status == 0
+    assert "of the way round" in errors
+    assert_each_once(truth, tmp_path / "out")
+    assert defects_in(tmp_path / "out")[0].label == "crack"
 
 
 def test_the_check_picture_outlines_the_cable(climb, run, tmp_path):

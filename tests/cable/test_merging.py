@@ -5,10 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridgeseg.cable.joining import group_pieces, pieces_of, whole_region
+from bridgeseg.cable.joining import group_pieces, is_defect, pieces_of, whole_region
+from bridgeseg.cable.rims import snapped
 from bridgeseg.cable.simulator.stills import stills
 from bridgeseg.cable.sweep import covering
 from bridgeseg.cable.unrolling import Canvas, Grid
+from bridgeseg.records import Region
 
 GRID = Grid(px_per_m=2000, rows=400)
 THRESHOLDS = dict.fromkeys(("crack", "scratch", "spalling"), 0.5)
@@ -64,6 +66,23 @@ def test_few_frames_cover_any_way(strides):
     assert all(right - left <= 40 + 1e-6 for left, right in pairwise(chosen))
     assert chosen[0] - places.min() <= 4 and places.max() - chosen[-1] <= 4
     assert len(chosen) <= np.ptp(places) / 30 + 3
+
+
+@pytest.mark.parametrize(("chance", "length_px", "listed"), [(220, 80, True), (140, 80, False), (220, 10, False)])
+def test_faint_and_tiny_marks_are_not_listed(chance, length_px, listed):
+    (region,) = defects_of((0, 0, {"crack": np.full((2, length_px), chance, np.uint8)}))
+
+    assert is_defect(region, {"crack": 0.75}, min_size_px=12) == listed
+
+
+@pytest.mark.parametrize("side", [52, 68])
+def test_a_loose_outline_moves_onto_the_patch_unless_none_shows(side):
+    picture = np.full((160, 160, 3), 200, np.uint8)
+    loose = Region("spalling", 80 - side // 2, 80 - side // 2, np.ones((side, side), bool))
+    assert snapped(picture, loose) is loose
+
+    picture[50:110, 50:110] = (90, 70, 40)
+    assert snapped(picture, loose).box == (50, 50, 110, 110)
 
 
 def test_training_frames_depend_on_their_seed_alone():

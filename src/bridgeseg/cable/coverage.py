@@ -9,7 +9,7 @@ from bridgeseg.report.sheath import Metre, Sheath, Stretch
 
 WANTING = 0.93  # A ring of sheath counts as unseen below this share of what the cameras usually see.
 RIM_M = 0.12  # The very first and last frames end raggedly; that is where the run ends, and no gap in it.
-LEAST_GAP_M = 0.003
+LEAST_GAP_M = 0.006
 
 
 def describe_coverage(

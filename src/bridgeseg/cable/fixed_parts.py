@@ -27,7 +27,8 @@ def clear_view(samples: NDArray[np.uint8], inside: Mask) -> Mask:
     crossing, running = _grown(down > least, 5), _grown(across > least, 3)
     clear = _longest_parts(inside & ~crossing & ~running)
     clear = cv2.morphologyEx(clear.view(np.uint8), cv2.MORPH_CLOSE, np.ones((1, 25))).view(bool)
-    clear |= _grown(clear, 1, 15) & running & ~_grown(crossing, 15, 1)
+    welds = cv2.morphologyEx(running.view(np.uint8), cv2.MORPH_OPEN, np.ones((len(inside) // 2, 1)), borderValue=0)
+    clear |= _grown(clear, 1, 15) & welds.view(bool)
     clear &= inside & ~crossing & ~_lifeless(samples[..., 1], usual[..., 1], clear)
     return clear if clear.sum() > 0.1 * inside.sum() else inside
 
@@ -47,11 +48,12 @@ def _longest_parts(free: Mask) -> Mask:
 
 
 def _lifeless(samples: NDArray[np.uint8], usual: Floats, clear: Mask) -> Mask:
-    """Return where nothing changes although the sheath has a grain: a rod along the cable, or burnt-out glare."""
+    """Return where nothing changes although the sheath has a grain: a rod along the cable."""
     life = np.median([np.abs(change - cv2.blur(change, (9, 9))) for change in samples - usual], axis=0)
     life = cv2.blur(life / (usual + 20), (3, 15))
     usual_life = np.median(life[clear]) if clear.any() else 0
-    return _grown(life < 0.2 * usual_life, 5) & (usual_life > 0.004)
+    glare = usual > np.median(usual)  # It hides the grain too, but most defects show through it.
+    return _grown((life < 0.2 * usual_life) & ~glare, 5) & (usual_life > 0.004)
 
 
 def _grown(mask: Mask, rows: int, columns: int | None = None) -> Mask:

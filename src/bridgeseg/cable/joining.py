@@ -18,7 +18,10 @@ from bridgeseg.records import Region
 # One view may call a mark a crack and the next a scratch, so kindred classes are outlined together and then vote.
 KIN = {"scratch": "crack", "attachment": "spalling"}
 CRACK_SHARE = 0.35  # A crack is the graver finding, so it needs no majority.
-CELL_MM = 3.0  # Pieces in neighbouring cells of this size are one defect.
+CELL_MM = 4.0  # Pieces in neighbouring cells of this size are one defect.
+# A strict threshold would break lines up, so outlines are drawn at this probability, and each defect is judged whole.
+OUTLINE_CHANCE = 0.42
+SURE_SHARE = 0.9  # Of the model's threshold, which a defect's mean probability must reach.
 LONGEST_M = 2  # A longer defect is listed in parts, which bounds the size of a picture.
 
 
@@ -38,13 +41,24 @@ class Piece:
         return Region(self.kin, self.x, self.y, mask.view(bool))
 
 
+def threshold_of(label: str, thresholds: Mapping[str, float]) -> float:
+    """Return the mean of the model's thresholds for a class and its kin."""
+    return float(np.mean([one for name, one in thresholds.items() if KIN.get(name, name) == KIN.get(label, label)]))
+
+
+def is_defect(region: Region, thresholds: Mapping[str, float], min_size_px: float) -> bool:
+    """Tell whether a whole region is large and sure enough to list."""
+    large = max(region.mask.shape) >= min_size_px and np.count_nonzero(region.mask) >= min_size_px**2 / 5
+    return bool(large) and (region.confidence or 0) >= SURE_SHARE * threshold_of(region.label, thresholds)
+
+
 def pieces_of(chances: Mapping[str, NDArray[np.uint8]], thresholds: Mapping[str, float], x: int) -> Iterator[Piece]:
     """Yield the patches of a tile whose left edge is at `x`."""
     families = defaultdict(list)
     for label in chances:
         families[KIN.get(label, label)].append(label)
     for kin, labels in families.items():
-        level = 255 * np.mean([value for label, value in thresholds.items() if KIN.get(label, label) == kin])
+        level = 255 * min(threshold_of(kin, thresholds), OUTLINE_CHANCE)
         for region in regions_of(kin, reduce(cv2.add, (chances[label] for label in labels)) > round(level)):
             left, top, right, bottom = region.box
             votes = {label: float(chances[label][top:bottom, left:right][region.mask].sum()) / 255 for label in labels}

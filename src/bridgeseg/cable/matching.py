@@ -67,14 +67,15 @@ def shift_between(pairs: Iterable[tuple[Floats, Floats]]) -> NDArray[np.float64]
     reach = int(REACH * len(changed[0][0]))
     surface = correlate(changed, reach, TWIST_CELLS)
     moved = surface - surface[::-1, ::-1]
-    row, column = (int(index) for index in np.unravel_index(moved.argmax(), moved.shape))
+    likely = moved * (surface > 0.4 * moved)  # A peak that stands only because its mirror is a trough is no match.
+    row, column = (int(index) for index in np.unravel_index(likely.argmax(), moved.shape))
     energy = sum(cv2.norm(first) * cv2.norm(second) for first, second in changed)
     if moved[row, column] < max(LEAST_SIGNIFICANCE * spread_of(moved), LEAST_CORRELATION * energy, LEAST_PEAK):
         return None
-    rivals = moved[np.abs(np.arange(len(moved)) - row) > 8, column]
+    rivals = likely[np.abs(np.arange(len(moved)) - row) > 8, column]
     if not 0 < row < 2 * reach or rivals.max(initial=0) > 0.7 * moved[row, column]:
         return None
-    if min(surface[row, column], _echo(changed, row - reach, column - TWIST_CELLS)) < 0.4 * moved[row, column]:
+    if _echo(changed, row - reach, column - TWIST_CELLS) < 0.4 * moved[row, column]:
         return None
     summit = _summit(moved, row, column)
     if summit is None or abs(summit[0] - reach) < LEAST_SHIFT_CELLS:

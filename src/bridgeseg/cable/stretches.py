@@ -10,9 +10,10 @@ from itertools import pairwise
 import numpy as np
 
 from bridgeseg.cable.coverage import describe_coverage
-from bridgeseg.cable.joining import Piece, group_pieces, whole_region
+from bridgeseg.cable.joining import Piece, group_pieces, is_defect, whole_region
 from bridgeseg.cable.rays import Floats
 from bridgeseg.cable.rig import Rig
+from bridgeseg.cable.rims import snapped
 from bridgeseg.cable.route import Route
 from bridgeseg.cable.sweep import Sweep
 from bridgeseg.cable.unrolling import UNSEEN_GREY
@@ -24,6 +25,7 @@ from bridgeseg.report.sheath import Sheath, Stretch
 from bridgeseg.store import Inspection, save_photo
 from bridgeseg.store.pictures import encode_jpeg
 
+PATCHES = ("spalling", "attachment")
 MARGIN_PX = 48  # Round a defect that reaches beyond its stretch.
 STUB_M = 0.25  # A shorter stretch at either end goes with its neighbour.
 SCALE_ERROR = 0.03  # A few mm in `distance_mm`, or a robot that rides off centre.
@@ -61,7 +63,7 @@ def _seen_columns(swept: Sweep) -> tuple[int, Floats]:
 
 def _regions(groups: Sequence[Sequence[Piece]], rig: Rig, swept: Sweep) -> list[Region]:
     regions = (whole_region(group, swept.grid) for group in groups)
-    return [region for region in regions if max(region.mask.shape) * swept.grid.mm >= rig.min_size_mm]
+    return [region for region in regions if is_defect(region, swept.thresholds, rig.min_size_mm / swept.grid.mm)]
 
 
 def _save(
@@ -76,6 +78,7 @@ def _save(
     write_atomic(inspection.folder / "sheath" / name, encode_jpeg(picture, 90))
     scale = Scale(grid.mm, "rig", SCALE_ERROR)
     local = [replace(region, x=region.x - left) for region in regions]
+    local = [snapped(picture, region) if region.label in PATCHES else region for region in local]
     defects = tuple(
         _placed(defect, region, inspection, route, swept)
         for defect, region in zip(measure_regions(picture, local, scale), regions, strict=True)

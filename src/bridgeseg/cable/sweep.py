@@ -44,6 +44,7 @@ class Sweep:
     scratch: Path
     footprints: Sequence[Footprint]
     stations: Sequence[Station]
+    thresholds: dict[str, float]
     pieces: list[Piece] = field(default_factory=list)
     seen: dict[int, Floats] = field(default_factory=dict)  # For each tile, the share of each column that was seen.
 
@@ -60,18 +61,18 @@ def sweep(
     footprints = [footprint_of(view, found, grid, whole_frame) for view in found.views]
     plans = [_plan(camera, found, footprint, grid) for camera, footprint in enumerate(footprints)]
     stations = list(heapq.merge(*plans, key=lambda station: station.time_s))
-    result, canvas = Sweep(grid, scratch, footprints, stations), Canvas(grid)
+    thresholds = {label: rule.threshold for label, rule in model.rules.items()}
+    result, canvas = Sweep(grid, scratch, footprints, stations, thresholds), Canvas(grid)
     last_use = {
         number: station
         for station in stations
         for number in canvas.numbers(station.x, footprints[station.camera].weight.shape[1])
     }
-    thresholds = {label: rule.threshold for label, rule in model.rules.items()}
     streams = [ahead(_looks(*each, model, scratch), pool) for each in zip(found.views, plans, footprints, strict=True)]
     for done, station in enumerate(stations, 1):
         canvas.add(station.x, station.y, footprints[station.camera].weight, *next(streams[station.camera]))
         for number in [number for number in canvas.tiles if last_use[number] is station]:
-            _finish(result, number, canvas.tiles.pop(number), thresholds)
+            _finish(result, number, canvas.tiles.pop(number))
         progress(done / len(stations))
     return result
 
@@ -143,7 +144,7 @@ def _looks(
         yield cv2.multiply(footprint.unroll(cropped), footprint.gain, scale=1 / 64), chances
 
 
-def _finish(result: Sweep, number: int, tile: Tile, thresholds: dict[str, float]) -> None:
+def _finish(result: Sweep, number: int, tile: Tile) -> None:
     result.tile_path(number).write_bytes(encode_jpeg(tile.picture, 95))
     result.seen[number] = (tile.weight[::4] > 0).mean(axis=0, dtype=np.float32)
-    result.pieces += pieces_of(tile.chances(), thresholds, number * result.grid.tile_px)
+    result.pieces += pieces_of(tile.chances(), result.thresholds, number * result.grid.tile_px)
