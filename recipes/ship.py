@@ -20,8 +20,8 @@ from bridgeseg.files import write_atomic
 from bridgeseg.geometry import paint
 from bridgeseg.segment import ModelCard, Segmenter
 from bridgeseg.segment.card import Rule
-from bridgeseg.segment.model import SHIPPED_FOLDER, model_of, open_session
 from bridgeseg.segment.judging import judge
+from bridgeseg.segment.model import SHIPPED_FOLDER, model_of, open_session
 from bridgeseg.training.exporting import MAX_DIFFERENCE, largest_difference, to_onnx, with_card
 from bridgeseg.training.int8 import quantised
 from bridgeseg.training.weights import load_net, save_weights

@@ -27,6 +27,15 @@ def test_a_class_that_a_photo_does_not_label_gets_no_gradient():
     assert logits.grad[1, 1].all()
 
 
+def test_dice_does_not_push_down_a_class_that_the_batch_lacks():
+    logits, targets = torch.randn(2, 2, 8, 8, requires_grad=True), random_targets(2, 2, 8, 8)
+    targets[:, 1] = 0
+
+    total_loss(logits, targets, Loss(cross_entropy=0), exclusive=False).backward()
+
+    assert (logits.grad[:, 0].any(), logits.grad[:, 1].any()) == (True, False)
+
+
 def test_under_a_softmax_an_unlabelled_class_is_as_good_as_background():
     targets = torch.tensor([0, IGNORE], dtype=torch.uint8).view(1, 2, 1, 1)
     background, labelled, unlabelled = (

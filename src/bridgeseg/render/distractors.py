@@ -24,7 +24,9 @@ def anywhere(rng: Generator, shape: tuple[int, ...]) -> Path:
     return rng.uniform(0, 1, 2) * shape[1::-1]
 
 
-def curve(rng: Generator, shape: tuple[int, ...], length_px: int | np.integer, bend: float, heading: float | None = None) -> Path:
+def curve(
+    rng: Generator, shape: tuple[int, ...], length_px: int | np.integer, bend: float, heading: float | None = None
+) -> Path:
     """Return a smooth curve centred somewhere in the picture; `bend` is its typical turn per pixel, in radians."""
     turns = np.cumsum(bend * wave(rng, int(length_px), rng.uniform(30, 120)))
     path = walk(np.zeros(2), turns + (rng.uniform(0, 2 * np.pi) if heading is None else heading))

@@ -28,9 +28,11 @@ def sigmoid_loss(logits: Tensor, targets: Tensor, weights: Loss) -> Tensor:
     judged = (targets != IGNORE).float()
     truth, chances = (targets > 0) * judged, logits.sigmoid() * judged
     entropy = functional.binary_cross_entropy_with_logits(logits, truth, judged, reduction="sum")
+    # Dice on a class that the batch lacks rewards predicting none of it, and a rare class then never recovers.
+    shown = truth.amax(POOLED, keepdim=True)
     return (
         weights.cross_entropy * entropy / judged.sum().clamp(min=1)
-        + weights.dice * dice_loss(chances, truth)
+        + weights.dice * dice_loss(chances * shown, truth)
         + weights.centreline * centreline_loss(chances, targets)
     )
 
