@@ -28,7 +28,8 @@ def carry_over(edits: Edits, photo: Photo, pixels: Callable[[], Pixels]) -> Edit
     claims = [
         (place, fill(said.outline, shape, said.label))
         for place, decision in enumerate(judged)
-        for said in filter(None, (decision.defect, decision.original))
+        for said in (decision.defect, decision.original)
+        if said is not None
     ]
     ids: dict[int, int] = {}  # From a place in `judged` to the id of the finding that it stands in for.
     superseded, leftovers = [], []
