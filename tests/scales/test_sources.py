@@ -75,7 +75,8 @@ def test_a_missing_marker_gives_a_note_and_the_next_source():
     assert "no marker was found" in backed.notes[0]
 
 
-def test_the_printed_marker_has_its_size_and_is_detected(run, tmp_path):
+def test_the_printed_marker_has_its_size_and_is_detected(run, tmp_path, monkeypatch):
+    monkeypatch.setattr("reportlab.rl_config.useA85", 1)  # The PDF report turns this off for its whole process.
     assert run("marker", "--out", tmp_path / "m.pdf", "--size-mm", 80)[0] == 0
     stream = re.search(rb"stream\s(.*?~>)", (tmp_path / "m.pdf").read_bytes(), re.S)[1]
     drawing = zlib.decompress(base64.a85decode(stream, adobe=True)).decode()

@@ -1,5 +1,6 @@
 """A training run and its folder, from datasets to `model.onnx`."""
 
+import atexit
 import hashlib
 import math
 from collections.abc import Callable, Sequence
@@ -131,6 +132,10 @@ def train_on(
                 export_run(out)
             scores = ", ".join(f"{label} {iou:.3f}" for label, iou in state.history.best.iou.items())
             say(f"{state.history.step} steps. Validation IoU: {scores or 'n/a'}.")
+    if accelerator.num_processes > 1:
+        # A process that ends with its group open, or before the others, can abort on its way out.
+        accelerator.wait_for_everyone()
+        atexit.register(accelerator.state.destroy_process_group)
     return state.history
 
 

@@ -9,9 +9,21 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.distributed.nn.functional import all_reduce
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
+
+
+class Total(torch.autograd.Function):
+    """The sum of a tensor over all processes. Each process's loss depends on it, so gradients are summed too."""
+
+    @staticmethod
+    def forward(ctx: Any, part: Tensor) -> Tensor:
+        torch.distributed.all_reduce(total := part.clone(memory_format=torch.contiguous_format))
+        return total
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> Tensor:
+        return Total.apply(gradients[0])
 
 
 def shared_batch_norm(
@@ -27,8 +39,8 @@ def shared_batch_norm(
     """`functional.batch_norm` in training. Every process has a batch of the same size."""
     wide, over = maps.float(), [axis for axis in range(maps.ndim) if axis != 1]
     count = maps.numel() // maps.shape[1] * torch.distributed.get_world_size()
-    mean = all_reduce(wide.sum(over, keepdim=True)) / count
-    variance = all_reduce((wide - mean).square().sum(over, keepdim=True)) / count
+    mean = Total.apply(wide.sum(over, keepdim=True)) / count
+    variance = Total.apply((wide - mean).square().sum(over, keepdim=True)) / count
     if running_mean is not None and running_var is not None:
         running_mean.lerp_(mean.detach().flatten(), momentum)
         running_var.lerp_(variance.detach().flatten() * count / (count - 1), momentum)
