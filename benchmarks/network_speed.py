@@ -7,6 +7,8 @@ Time does not depend on the weights' values, so they are random and no data is n
 
 import sys
 
+import torch
+
 from bridgeseg.render import render_concrete
 from bridgeseg.segment.card import ModelCard, Rule
 from bridgeseg.training.compare.latency import latency_ms
@@ -22,7 +24,11 @@ def main() -> None:
     print(f"{'network':16}{'float32, ms':>13}{'over U-Net':>12}{'int8, ms':>10}{'int8 speed-up':>15}")
     for name in PEER, *(sys.argv[1:] or ["trans-dcn", "pid-mhenet"]):
         card = ModelCard(name, ("crack",), {"crack": Rule()}, exclusive=True)
-        model = to_onnx(build_net(card, pretrained=False), card)
+        net = build_net(card, pretrained=False)
+        for parameter in net.parameters():
+            # Equal tensors, such as fresh biases, are shared in the export, which then keeps their layers in float32.
+            parameter.data += 0.001 * torch.randn_like(parameter)
+        model = to_onnx(net, card)
         full_ms, small_ms = latency_ms(model), latency_ms(with_card(quantised(model, tiles), card))
         peer_ms = peer_ms or full_ms
         print(f"{name:16}{full_ms:13.0f}{full_ms / peer_ms:12.2f}{small_ms:10.0f}{full_ms / small_ms:15.2f}")
