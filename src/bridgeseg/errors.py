@@ -7,3 +7,8 @@ class InputError(ValueError):
 
 class UsageError(InputError):
     """The call itself is wrong: a missing path, a bad option, an extra that is not installed. Status 2."""
+
+
+def printable(text: str) -> str:
+    """Blank the control characters, so that a file's name cannot break the line or steer the terminal."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)

@@ -4,14 +4,11 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-
-def one_line(text: str) -> str:
-    """Blank the control characters, so that a file's name cannot break the line or steer the terminal."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)
+from bridgeseg.errors import printable
 
 
 def complain(message: str) -> None:
-    print(one_line(message), file=sys.stderr)
+    print(printable(message), file=sys.stderr)
 
 
 @contextmanager

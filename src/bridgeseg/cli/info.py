@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from bridgeseg.cli.console import one_line
+from bridgeseg.errors import printable
 
 if TYPE_CHECKING:
     from bridgeseg.segment import ModelCard
@@ -41,4 +41,4 @@ def info(
         return
     print(f"bridgeseg {version('bridgeseg')}, on {segmenter.provider} with {allowed_cores()} cores")
     for card in segmenter.cards:
-        print("", *map(one_line, describe(card)), sep="\n")
+        print("", *map(printable, describe(card)), sep="\n")

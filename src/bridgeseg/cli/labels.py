@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from bridgeseg.errors import UsageError
+from bridgeseg.errors import UsageError, printable
 
 if TYPE_CHECKING:
     from bridgeseg.datasets import ReadOptions
@@ -66,5 +66,4 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
     """Print a table of classes: names to the left, figures to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for name, *figures in rows:
-        name = "".join(letter if letter.isprintable() else " " for letter in name)
-        print(name.ljust(widths[0]), *map(str.rjust, figures, widths[1:]), sep="  ")
+        print(printable(name).ljust(widths[0]), *map(str.rjust, figures, widths[1:]), sep="  ")

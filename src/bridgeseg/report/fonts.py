@@ -10,6 +10,8 @@ from collections.abc import Container, Iterable
 from functools import cache
 from pathlib import Path
 
+from bridgeseg.errors import printable
+
 ASSETS = Path(__file__).with_name("assets")
 _FIRST_CJK = "\u2e80"  # Every system can draw the common scripts below this.
 
@@ -29,7 +31,7 @@ def one_line(text: str) -> str:
     """Compose accents, which macOS stores apart, and turn control characters into spaces."""
     if text.isascii() and text.isprintable():
         return text
-    return "".join(letter if letter.isprintable() else " " for letter in unicodedata.normalize("NFC", text))
+    return printable(unicodedata.normalize("NFC", text))
 
 
 def spelled(text: str, codes: Container[int]) -> str:

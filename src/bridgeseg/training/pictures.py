@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from bridgeseg.colours import colour_of
 from bridgeseg.datasets import Sample, load_sample
+from bridgeseg.datasets.sheet import tint
 from bridgeseg.files import replacing
 from bridgeseg.records import Mask, Rgb, top_first
 from bridgeseg.segment import Segmenter
@@ -38,7 +39,7 @@ def draw_curves(history: History, path: Path) -> None:
 def tinted(rgb: Rgb, masks: dict[str, Mask]) -> Rgb:
     picture = rgb.copy()
     for label in reversed(top_first(list(masks))):
-        picture[masks[label]] = 0.35 * rgb[masks[label]] + 0.65 * np.array(colour_of(label))
+        tint(picture, masks[label], colour_of(label), 0.65)
     return picture
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from bridgeseg.errors import printable
 from bridgeseg.training.compare.comparison import Arm
 from bridgeseg.training.compare.results import Result
 from bridgeseg.training.compare.scores import Estimate, estimate, mean_over_seeds, scores_of
@@ -88,4 +89,4 @@ def _grid(header: list[str], rows: list[list[str]]) -> str:
 
 def _plain(text: str) -> str:
     """Keep a title or a class name from being read as Markdown or HTML."""
-    return "".join(f"\\{letter}" if letter in "\\|<[*`" else letter if letter.isprintable() else " " for letter in text)
+    return "".join(f"\\{letter}" if letter in "\\|<[*`" else letter for letter in printable(text))
