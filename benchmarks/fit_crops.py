@@ -78,7 +78,7 @@ def main() -> None:
     net = build_net(card, given.pretrained)
     fit(net, fitted, given.steps, Optimiser(rate=given.rate, warmup=0.1))
     full = to_onnx(net, card)
-    small = with_card(quantised(full, [photo for photo, _ in fitted]), card)
+    small = with_card(quantised(full, card.net, [photo for photo, _ in fitted]), card)
     for precision, model in ("float32", full), ("int8", small):
         scores = {f"IoU, {len(crops)} crops": iou_on(model, crops)["crack"] for crops in (fitted, unseen)}
         print(json.dumps({"net": given.net, "precision": precision, "megabytes": len(model) / 1e6} | scores))

@@ -29,7 +29,7 @@ def main() -> None:
             # Equal tensors, such as fresh biases, are shared in the export, which then keeps their layers in float32.
             parameter.data += 0.001 * torch.randn_like(parameter)
         model = to_onnx(net, card)
-        full_ms, small_ms = latency_ms(model), latency_ms(with_card(quantised(model, tiles), card))
+        full_ms, small_ms = latency_ms(model), latency_ms(with_card(quantised(model, card.net, tiles), card))
         peer_ms = peer_ms or full_ms
         print(f"{name:16}{full_ms:13.0f}{full_ms / peer_ms:12.2f}{small_ms:10.0f}{full_ms / small_ms:15.2f}")
 

@@ -18,12 +18,14 @@ from bridgeseg.datasets import Dataset, load_sample
 from bridgeseg.evaluation.counts import Counts, centreline_scores, count, total
 from bridgeseg.files import write_atomic
 from bridgeseg.geometry import paint
+from bridgeseg.records import Rgb
 from bridgeseg.segment import ModelCard, Segmenter
 from bridgeseg.segment.card import Rule
 from bridgeseg.segment.judging import judge
 from bridgeseg.segment.model import SHIPPED_FOLDER, model_of, open_session
 from bridgeseg.training.exporting import MAX_DIFFERENCE, largest_difference, to_onnx, with_card
 from bridgeseg.training.int8 import quantised
+from bridgeseg.training.plan import spread
 from bridgeseg.training.weights import load_net, save_weights
 
 TERMS = "Trained on public photos under MIT, CC0 and CC BY 4.0 terms, some with none stated: see docs/models.md."
@@ -36,6 +38,12 @@ def predictions(data: bytes, sets: Iterable[Dataset]) -> Iterator[tuple[dict, di
     for sample in (sample for dataset in sets for sample in dataset.split("val")):
         rgb, labels = load_sample(sample)
         yield segmenter.predict(rgb), labels
+
+
+def calibration(folder: Path) -> list[Rgb]:
+    """Return crops of some training photos of each set, from which int8 takes its ranges."""
+    samples = (sample for dataset in crack.crack_sets(folder).values() for sample in spread(dataset.split("train"), 6))
+    return [np.ascontiguousarray(load_sample(sample)[0][:384, :384]) for sample in samples]
 
 
 def pooled(label: str, rule: Rule, photos: list[tuple[dict, dict]], lines: bool) -> Counts:
@@ -75,7 +83,7 @@ def area_card(card: ModelCard, data: bytes, folder: Path) -> ModelCard:
     ]
     chosen = {label: best_rule(label, rules, photos, slack=0.005) for label in area.AREAS}
     scores = {f"validation IoU, {label}": score for label, (_, score) in chosen.items()}
-    return replace(card, rules={label: rule for label, (rule, _) in chosen.items()}, scores=scores, precision="int8")
+    return replace(card, rules={label: rule for label, (rule, _) in chosen.items()}, scores=scores)
 
 
 def main() -> None:
@@ -93,11 +101,12 @@ def main() -> None:
     photo = load_sample(area.concrete_damage(arguments.data, None).samples[0])[0][:301, :413]
     if largest_difference(net, data, [np.ascontiguousarray(photo)]) > MAX_DIFFERENCE:
         raise SystemExit("The export differs from the network.")
-    if arguments.name == "area":
-        data = quantised(data, [photo]).SerializeToString()
-        card = area_card(card, data, arguments.data)
-    else:
-        card = crack_card(card, data, arguments.data) if arguments.name == "crack" else card
+    if arguments.name != "sheath":
+        data = quantised(data, card.net, calibration(arguments.data)).SerializeToString()
+        card = (area_card if arguments.name == "area" else crack_card)(
+            replace(card, precision="int8"), data, arguments.data
+        )
+    if arguments.name != "area":
         save_weights(arguments.out / f"{arguments.name}.safetensors", state, card)
     write_atomic(arguments.out / f"{arguments.name}.onnx", with_card(onnx.load_from_string(data), card))
     print(card)

@@ -45,9 +45,9 @@ def test_the_samples_give_cracks_only_where_they_were_drawn(tmp_path):
     }
 
 
-@pytest.mark.parametrize("name", ["crack", "sheath"])
-def test_the_weights_for_fine_tuning_are_those_of_the_model_file(name):
+@pytest.mark.parametrize(("name", "levels"), [("crack", 10), ("sheath", 0.1)])  # `crack` is int8.
+def test_the_weights_for_fine_tuning_are_those_of_the_model_file(name, levels):
     rgb = render_concrete(50_002, 300, 200).rgb
     ours, shipped = segmenter_of(*load_net(name)).predict(rgb), bridgeseg.load_model(name).predict(rgb)
 
-    assert np.abs(ours["crack"].astype(int) - shipped["crack"]).max() <= 1
+    assert np.abs(ours["crack"].astype(int) - shipped["crack"])[ours["crack"] > 10].mean() <= levels

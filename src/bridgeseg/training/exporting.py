@@ -83,7 +83,7 @@ def export(run: str | Path, int8: bool = False) -> Export:
     from bridgeseg.training.int8 import iou_on, quantised
 
     # Half of the tiles set the ranges; all of them judge the result.
-    small = with_card(quantised(data, [photo for photo, _ in tiles[::2]]), replace(card, precision="int8"))
+    small = with_card(quantised(data, card.net, [photo for photo, _ in tiles[::2]]), replace(card, precision="int8"))
     before, after = iou_on(data, tiles), iou_on(small, tiles)
     scores = {label: (before[label], after[label]) for label in before}
     if lost := [f"{label} {old:.3f} to {new:.3f}" for label, (old, new) in scores.items() if old - new > MAX_INT8_LOSS]:

@@ -12,6 +12,11 @@ from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_
 from bridgeseg.records import IGNORE, Rgb
 from bridgeseg.segment.model import model_of, open_session
 from bridgeseg.training.crops import Targets
+from bridgeseg.training.int8.balance import balance
+from bridgeseg.training.int8.rounding import round_weights
+from bridgeseg.training.int8.stem import read_bytes_directly, skip_requantising
+
+BETWEEN_LAYERS = ("Add", "Resize", "Transpose", "Reshape", "DepthToSpace")
 
 
 class Photos(CalibrationDataReader):
@@ -29,7 +34,7 @@ def weight_share(model: onnx.ModelProto, operator: str) -> float:
     return sum(size for name, size in sizes.items() if name in used) / sum(sizes.values())
 
 
-def quantised(data: bytes, photos: Sequence[Rgb]) -> onnx.ModelProto:
+def quantised(data: bytes, net: str, photos: Sequence[Rgb]) -> onnx.ModelProto:
     """Quantise whichever of the convolutions and the matrix products hold a real part of the weights.
 
     Weights get seven bits: with eight, the sums saturate on processors without VNNI and the answers change.
@@ -37,6 +42,11 @@ def quantised(data: bytes, photos: Sequence[Rgb]) -> onnx.ModelProto:
     model = onnx.load_from_string(data)
     settings = {"per_channel": True, "reduce_range": True, "weight_type": QuantType.QInt8}
     convolutions, products = (weight_share(model, operator) > 0.1 for operator in ("Conv", "MatMul"))
+    # All of `compact` stays in bytes: its layers are so light that converting between them would eat the gain.
+    wholly = net == "compact" and read_bytes_directly(model)
+    if wholly:
+        balance(model, photos)
+        round_weights(model, photos)
     logging.disable(logging.WARNING)  # The quantiser warns through the root logger, about every tensor it skips.
     try:
         with TemporaryDirectory() as folder:
@@ -50,14 +60,17 @@ def quantised(data: bytes, photos: Sequence[Rgb]) -> onnx.ModelProto:
                     path,
                     path,
                     Photos(photos),
-                    op_types_to_quantize=["Conv", "Relu"],
-                    nodes_to_exclude=[classifier],
+                    op_types_to_quantize=["Conv", "Relu", *(BETWEEN_LAYERS if wholly else ())],
+                    nodes_to_exclude=[] if wholly else [classifier],
                     activation_type=QuantType.QUInt8,
                     **settings,
                 )
-            return onnx.load(path)
+            model = onnx.load(path)
     finally:
         logging.disable(logging.NOTSET)
+    if wholly:
+        skip_requantising(model)
+    return model
 
 
 def iou_on(data: bytes, tiles: Sequence[tuple[Rgb, Targets]]) -> dict[str, float]:
