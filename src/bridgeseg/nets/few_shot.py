@@ -29,6 +29,13 @@ def resize(small: Tensor, like: Tensor) -> Tensor:
     return functional.interpolate(small, size=like.shape[2:], mode="bilinear")
 
 
+def stretching(square: Tensor, length: int) -> Tensor:
+    """Return the matrix that resizes one axis bicubically, which ONNX Runtime does far faster than a resize."""
+    side = int(square.shape[-1])
+    unit = torch.eye(side, device=square.device)[None, None]
+    return functional.interpolate(unit, size=(length, side), mode="bicubic")[0, 0].float()
+
+
 class FewShot(nn.Module):
     """(N, 3, H, W) to logits (N, classes, H, W), for any H and W."""
 
@@ -62,7 +69,10 @@ class FewShot(nn.Module):
     def features(self, image: Tensor) -> Tensor:
         """Return the tapped blocks' tokens as one map (N, 3 * 384, H / 14, W / 14)."""
         grid = self.patches(image)
-        grid = grid + functional.interpolate(self.places, size=grid.shape[2:], mode="bicubic")
+        down, across = (stretching(self.places, side) for side in grid.shape[2:])
+        with torch.autocast(image.device.type, enabled=False):
+            # The quantiser would take `places` for weights if it stood on the right.
+            grid = grid + down @ (self.places @ across.T)
         tokens = torch.cat([self.summary.expand(grid.shape[0], -1, -1), grid.flatten(2).transpose(1, 2)], 1)
         tapped = []
         for depth, block in enumerate(self.blocks, 1):
