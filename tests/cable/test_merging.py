@@ -1,15 +1,18 @@
 from itertools import pairwise
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from bridgeseg.cable.joining import group_pieces, is_defect, pieces_of, whole_region
+from bridgeseg.cable.ribs import is_rib
 from bridgeseg.cable.rims import snapped
 from bridgeseg.cable.simulator.stills import stills
 from bridgeseg.cable.sweep import covering
 from bridgeseg.cable.unrolling import Canvas, Grid
+from bridgeseg.geometry import stroke
 from bridgeseg.records import Region
 
 GRID = Grid(px_per_m=2000, rows=400)
@@ -83,6 +86,19 @@ def test_a_loose_outline_moves_onto_the_patch_unless_none_shows(side):
 
     picture[50:110, 50:110] = (90, 70, 40)
     assert snapped(picture, loose).box == (50, 50, 110, 110)
+
+
+@pytest.mark.parametrize(
+    ("slope", "reach_px", "rib"), [(0.9, 900, True), (-0.5, 900, True), (0.9, 45, False), (0, 900, False)]
+)
+def test_only_a_slanting_line_that_runs_on_is_a_rib(slope, reach_px, rib):
+    picture = np.random.default_rng(0).normal(190, 4, (GRID.rows, 2000, 3)).astype(np.uint8)
+    for turn in range(-3, 4):
+        ends = [(1000 + way, round(200 + slope * way + turn * GRID.rows)) for way in (-reach_px, reach_px)]
+        cv2.line(picture, *ends, (160, 160, 160), 2, cv2.LINE_AA)
+    found = stroke([(960, 200 - 40 * slope), (1040, 200 + 40 * slope)], 3, picture.shape, "scratch")
+
+    assert is_rib(picture, found, GRID) == rib
 
 
 def test_training_frames_depend_on_their_seed_alone():
