@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import bridgeseg
-from bridgeseg.geometry import fill, regions_of
+from bridgeseg.geometry import fill, merge, regions_of
 from bridgeseg.media.mosaic import Mosaic, open_pixels
 from bridgeseg.pipeline import sizes, windows
 
@@ -42,6 +42,16 @@ def test_windows_give_exactly_the_regions_of_the_whole(seed, share, width, heigh
         found = windows.find_by_windows(find, rgb)
 
     assert keys(map(windows.as_one, found)) == keys(find(rgb))
+
+
+def test_a_crack_found_in_dashes_stays_one_defect_across_windows(monkeypatch):
+    use_small_windows(monkeypatch, core_px=64, piece_px=20)
+    rgb = np.zeros((50, 192, 3), np.uint8)
+    rgb[20:23, np.arange(192) % 25 < 20] = 1
+
+    (crack,) = windows.find_by_windows(lambda part: [merge(regions_of("crack", part[..., 0] > 0), "crack")], rgb)
+
+    assert windows.as_one(crack).mask.sum() == rgb[..., 0].sum()
 
 
 @pytest.mark.parametrize("gaps", ["value", "alpha", "side-car"])

@@ -20,7 +20,6 @@ from bridgeseg.pipeline.finders import Finder, Step
 from bridgeseg.pipeline.job import Job, Outcome, Task, digest
 from bridgeseg.pipeline.plan import digest_of, stamp_of
 from bridgeseg.pipeline.sizes import measure_pieces
-from bridgeseg.pipeline.windows import join
 from bridgeseg.records import Defect, Photo
 from bridgeseg.store import FORMAT, Origin, drop_photo, save_photo, save_record
 from bridgeseg.store.pictures import encode_jpeg
@@ -104,7 +103,7 @@ def _inspect(job: Job, finder: Finder, photo: Photo, pixels: Pixels, origin: Ori
     """Find, measure, grade and store the defects of a photo whose scale is known."""
     found = finder.find(photo.name, pixels, step)
     if photo.scale and photo.scale.marker:
-        found = [rest for pieces in found for rest in join(scales.off_marker(pieces, photo.scale))]
+        found = [rest for pieces in found if (rest := scales.off_marker(pieces, photo.scale))]
     if len(found) > MAX_DEFECTS:
         raise InputError(f"{len(found):,} defects are over the limit of {MAX_DEFECTS:,}. The masks look like noise.")
     photo = _graded(job, photo, measure_pieces(pixels, found, photo.scale))

@@ -22,7 +22,7 @@ _PIECE_PX = 128
 _GRID_PX = 32
 
 Finder = Callable[[Rgb], list[Region]]
-# The touching parts of one defect. As one array, a long slanting crack would take memory by its length squared.
+# The parts of one defect. As one array, a long slanting crack would take memory by its length squared.
 Pieces = list[Region]
 
 
@@ -38,17 +38,20 @@ def find_by_windows(find: Finder, pixels: Pixels, step: Callable[[float], None] 
     cores = cores_of(pixels.shape[1], pixels.shape[0])
     if len(cores) == 1 and not isinstance(pixels, Mosaic):
         return [[region] for region in find(pixels[:, :])]
-    pieces: list[Region] = []
+    found: list[Pieces] = []
     for done, core in enumerate(cores, 1):
-        pieces += _find_in(find, pixels, core)
+        found += _find_in(find, pixels, core)
         if step:
             step(done / len(cores))
-    return join(pieces)
+    return join(found)
 
 
-def join(pieces: list[Region]) -> list[Pieces]:
-    """Group the pieces of each class that touch, by a side or a corner."""
-    leaders = list(range(len(pieces)))
+def join(found: list[Pieces]) -> list[Pieces]:
+    """Unite the groups of each class whose pieces touch, by a side or a corner."""
+    pieces, leaders = list[Region](), list[int]()
+    for group in found:
+        leaders += [len(pieces)] * len(group)
+        pieces += group
 
     def leader(index: int) -> int:
         while leaders[index] != index:
@@ -90,7 +93,7 @@ def _spans(length_px: int) -> list[tuple[int, int]]:
     return list(pairwise(min(cells * index // count * _GRID_PX, length_px) for index in range(count + 1)))
 
 
-def _find_in(find: Finder, pixels: Pixels, core: Box) -> Iterator[Region]:
+def _find_in(find: Finder, pixels: Pixels, core: Box) -> Iterator[Pieces]:
     left, top = max(core[0] - MARGIN_PX, 0), max(core[1] - MARGIN_PX, 0)
     right, bottom = min(core[2] + MARGIN_PX, pixels.shape[1]), min(core[3] + MARGIN_PX, pixels.shape[0])
     valid = pixels.valid((left, top, right, bottom)) if isinstance(pixels, Mosaic) else None
@@ -102,7 +105,7 @@ def _find_in(find: Finder, pixels: Pixels, core: Box) -> Iterator[Region]:
     for region in find(rgb):
         x0, y0, x1, y1 = region.box
         mask = region.mask if valid is None else region.mask & valid[y0:y1, x0:x1]
-        yield from _cut(replace(region, x=x0 + left, y=y0 + top, mask=mask), core)
+        yield list(_cut(replace(region, x=x0 + left, y=y0 + top, mask=mask), core))
 
 
 def _cut(region: Region, core: Box) -> Iterator[Region]:
