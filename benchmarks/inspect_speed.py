@@ -7,34 +7,24 @@ together from them at their own resolution. The peers need the "train" extra the
 """
 
 import argparse
-import json
 import math
-import os
 import platform
 import shutil
 import statistics
 import tempfile
-import time
 import warnings
-from collections import Counter
-from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from dataclasses import replace
 from multiprocessing import get_context
 from pathlib import Path
-from unittest.mock import patch
 
 import bridgeseg  # isort: skip  (it turns the runtime's telemetry off)
 import numpy as np
 import onnxruntime
+from inspect_floor import CORES, floor_seconds, matrix_rates, seconds_of
 from inspect_runs import large_photos, print_table, run_command, run_inspect, write_crops
 
 from bridgeseg.media.find import find_photos
 from bridgeseg.media.photo import photo_size
-from bridgeseg.pipeline.windows import find_by_windows
-from bridgeseg.segment import Segmenter
-from bridgeseg.segment.cores import allowed_cores
-from bridgeseg.segment.model import model_files
 
 PEERS = ("unet-resnet18", "segformer-b0", "segformer-b2", "trans-dcn", "pid-mhenet")
 PEER_PX = 512
@@ -42,17 +32,6 @@ PEER_PX = 512
 CROPS = {"tile": (200, 224, 224), "frame": (40, 960, 540), "2mp": (16, 1632, 1224), "200mp": (1, 16320, 12240)}
 SIZES = ("tile", "frame", "2mp", "16mp", "200mp")
 LARGE_COUNT = 12
-CORES = allowed_cores()
-
-
-def seconds_of(work: Callable[[], object], repeats: int = 1) -> float:
-    """Return the median time of some calls."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
 
 
 def export_peer(name: str, path: Path) -> None:
@@ -93,60 +72,6 @@ def time_peers(names: list[str], cache: Path) -> dict[str, float]:
     return {name: peer_seconds_per_mp(cache / f"{name}.onnx") for name in names}
 
 
-def core_rate(_: int) -> float:
-    matrix = np.ones((1024, 1024), np.float32)
-    return 1024**3 / min(seconds_of(lambda: matrix @ matrix) for _ in range(60))
-
-
-def matrix_rate() -> float:
-    """Return the multiply-accumulates a second in float32 matrix products, one on each core at the same time."""
-    one_thread = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1")
-    with patch.dict(os.environ, one_thread), ProcessPoolExecutor(CORES, get_context("spawn")) as pool:
-        return sum(pool.map(core_rate, range(CORES)))
-
-
-def macs_per_pixel(model: Path, shape: tuple[int, ...], scratch: Path) -> float:
-    """Count a model's convolutions and matrix products on one input, from the shapes that the profiler saw."""
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.enable_profiling, options.profile_file_prefix = True, str(scratch / "profile")
-    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-    session.run(None, {session.get_inputs()[0].name: np.zeros((1, *shape), np.uint8)})
-    macs = 0
-    for node in (event.get("args", {}) for event in json.loads(Path(session.end_profiling()).read_bytes())):
-        kind = node.get("op_name", "")
-        if kind in ("Conv", "ConvInteger", "ConvTranspose", "MatMul", "MatMulInteger", "Gemm"):
-            first, *rest = (next(iter(entry.values())) for entry in node["input_type_shape"])
-            result = next(iter(node["output_type_shape"][0].values()))
-            depth = math.prod(rest[0][1:]) if kind.startswith("Conv") else first[-1]
-            macs += math.prod(first if kind == "ConvTranspose" else result) * depth
-    return macs / (shape[0] * shape[1])
-
-
-def floor_seconds(folder: Path, models: list[str], rate: float, scratch: Path) -> float:
-    """Return our networks' arithmetic over the matrix rate, plus decoding shared among the cores."""
-    loaded, photos = bridgeseg.load_model(*models).models, find_photos(folder)
-    shapes = [Counter[tuple[int, ...]]() for _ in loaded]
-
-    def counting(index: int) -> Callable[[np.ndarray], np.ndarray]:
-        def network(rgb: np.ndarray) -> np.ndarray:
-            shapes[index][rgb.shape] += 1
-            return np.zeros((len(loaded[index].card.channels), *rgb.shape[:2]), np.float32)
-
-        return network
-
-    dry = Segmenter([replace(model, network=counting(index)) for index, model in enumerate(loaded)])
-    decoding = seconds_of(lambda: [bridgeseg.read_photo(path).shape for path in photos])
-    for width, height in map(photo_size, photos):
-        find_by_windows(dry.find, np.zeros((height, width, 3), np.uint8))
-    files = [path for model in models or ["default"] for path in model_files(model)]
-    macs = sum(
-        macs_per_pixel(file, seen.most_common(1)[0][0], scratch) * sum(h * w * n for (h, w, _), n in seen.items())
-        for file, seen in zip(files, shapes, strict=True)
-    )
-    return macs / rate + decoding / CORES
-
-
 def make_photos(size: str, sources: list[Path], folder: Path) -> None:
     if size in CROPS:
         write_crops(sources, folder, *CROPS[size])
@@ -157,7 +82,7 @@ def make_photos(size: str, sources: list[Path], folder: Path) -> None:
         shutil.copyfile(source, folder / f"{number}{source.suffix}")
 
 
-def time_size(size: str, sources: list[Path], models: list[str], rate: float) -> tuple[list[str], float]:
+def time_size(size: str, sources: list[Path], models: list[str], rates: np.ndarray) -> tuple[list[str], float]:
     """Return a table row, and the command's seconds per megapixel."""
     with tempfile.TemporaryDirectory() as name:
         scratch, folder = Path(name), Path(name, "photos")
@@ -166,7 +91,7 @@ def time_size(size: str, sources: list[Path], models: list[str], rate: float) ->
         megapixels = sum(map(math.prod, sizes)) / 1e6
         command = run_inspect(folder, scratch / "command", models)
         api = seconds_of(lambda: bridgeseg.inspect(folder, scratch / "api", models=models, mm_per_px=0.2))
-        floor = floor_seconds(folder, models, rate, scratch)
+        floor = floor_seconds(folder, models, rates, scratch)
     row = [size, str(len(sizes)), f"{command.seconds:.2f}", f"{len(sizes) / command.seconds:.2f}"]
     row += [f"{1000 * seconds / megapixels:.1f}" for seconds in (command.seconds, api, floor)]
     row += [f"{command.seconds / floor:.1f}", f"{command.cpu_seconds / command.seconds:.2f}", f"{command.peak_mb:.0f}"]
@@ -193,12 +118,12 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, default=Path.home() / ".cache" / "bridgeseg" / "peers")
     options = parser.parse_args()
 
-    sources, rate = large_photos(options.photos), matrix_rate()
+    sources, rates = large_photos(options.photos), matrix_rates()
     provider = bridgeseg.load_model(*options.model).provider
-    print(f"{platform.machine()}, {CORES} cores, {2 * rate / 1e9:.0f} GFLOP/s in a float32 matrix product.")
+    print(f"{platform.machine()}, {CORES} cores, {rates[0] / 1e9:.0f} GMAC/s in float32, {rates[1] / 1e9:.0f} in int8.")
     print(f"ONNX Runtime {onnxruntime.__version__}: ours on {provider}, the peers on CPU.")
     time_cold_starts(sources, options.model)
-    ours = {size: time_size(size, sources, options.model, rate) for size in options.sizes}
+    ours = {size: time_size(size, sources, options.model, rates) for size in options.sizes}
     head = ["Size", "Photos", "Command, s", "Photos/s", "Command, ms/MP", "API, ms/MP", "Floor, ms/MP"]
     print_table([*head, "Over floor", "Cores busy", "Peak MB"], [row for row, _ in ours.values()])
     rows = [
