@@ -39,6 +39,11 @@ def areas(model: Segmenter, data: Path) -> None:
             )
 
 
+def walls(model: Segmenter, data: Path) -> None:
+    scores = evaluate(read_dataset(data / "research/walls-voc").samples, model.segment, defects=False).as_dict()
+    print("walls-voc spalling", {key: round(scores[key]["spalling"], 3) for key in ("iou", "precision", "recall")})
+
+
 def sound(model: Segmenter, data: Path) -> None:
     samples = open_sets.sound_surfaces(data / "open").split("test")
     found = {each.name: {region.label for region in model.find(bridgeseg.read_photo(each.photo))} for each in samples}
@@ -70,7 +75,7 @@ def grid(model: Segmenter, data: Path) -> None:
     print(f"field-cracks: shifting the tile grid changes {changed / pixels:.2%} of the crack pixels")
 
 
-CHECKS = {check.__name__: check for check in (cracks, areas, sound, scenes, grid)}
+CHECKS = {check.__name__: check for check in (cracks, areas, walls, sound, scenes, grid)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

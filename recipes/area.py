@@ -1,29 +1,29 @@
 """Train the shipped area model: python recipes/area.py OPEN_DATA RUN [--fold K]
 
 Beside the four area classes it learns two context channels, `concrete` and `structure`, that veto defects elsewhere.
+The long first stage, kept beside RUN, never sees `concrete-damage`, so every fold can share it.
 """
 
 import argparse
 import tomllib
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 import open_sets
-from crack_scenes import SIDE, piece
-from PIL import Image
+from look_alikes import marked_wall, rough_wall, tagged_bridges, walls
 from tight_labels import disc
 
-from bridgeseg.datasets import Dataset, ReadOptions, Sample, folds, load_labels, load_sample, read_dataset
+from bridgeseg.datasets import Dataset, ReadOptions, Sample, folds, load_labels, read_dataset
 from bridgeseg.datasets.names import Naming
 from bridgeseg.datasets.samples import Layer, Plane, Size
 from bridgeseg.records import IGNORE
-from bridgeseg.render.distractors import DISTRACTORS, drips
-from bridgeseg.render.surface import concrete, photograph
 from bridgeseg.training import make_config
 from bridgeseg.training.plan import Weighted
 from bridgeseg.training.run import train_on
+from bridgeseg.training.weights import WEIGHTS_FILE
 
 AREAS = ("exposed_rebar", "spalling", "corrosion", "efflorescence")
 CONTEXT = ("concrete", "structure")
@@ -31,8 +31,8 @@ MEMBERS = ("bearing", "bracing", "deck", "floor_beam", "girder", "substructure")
 FOLDS = 3
 SETTINGS = {
     "net": "few-shot",
-    "options": {"trained_blocks": 4},
-    "steps": 1440,
+    "options": {"trained_blocks": 6},
+    "steps": 2200,
     "batch": 4,
     "crop_px": 308,
     "average": 0.995,
@@ -41,6 +41,19 @@ SETTINGS = {
     "loss": {"cross_entropy": 2.0},
     "augment": {"zoom": (0.55, 1.7), "rotation_deg": 30, "lighting": 0.8, "hsv": (0.01, 0.3, 0), "on_defect": 0.5},
 }
+SECOND_STAGE = {"steps": 300, "seed": 1, "average": 0.99, "optimiser": {"rate": 5e-4}}
+WEIGHTS = {
+    "bridges": 46,
+    "tagged": 10,
+    "rebar": 17,
+    "lime": 8,
+    "sound": 6,
+    "deck": 2,
+    "fine": 3,
+    "wall": 3,
+    "marked": 5,
+}
+SECOND_WEIGHTS = WEIGHTS | {"damage": 55, "rough": 10, "sound": 18, "wall": 6, "lime": 12}
 
 
 @dataclass(frozen=True)
@@ -82,22 +95,7 @@ def concrete_damage(data: Path, fold: int | None) -> Dataset:
     dataset = read_dataset(data / "concrete-damage", ReadOptions(count_into={"exposed_rebar": "spalling"}))
     if fold is not None:
         return folds(dataset, FOLDS)[fold]
-    return replace(dataset, samples=tuple(replace(sample, split="train") for sample in dataset.samples))
-
-
-def marked_walls(backgrounds: list[Sample], out: Path, count: int) -> Dataset:
-    """Render graffiti, paint, joints and shadows on plain concrete: none of it is damage, all of it is concrete."""
-    out.mkdir(parents=True, exist_ok=True)
-    for seed in (seed for seed in range(count) if not (out / f"{seed}.jpg").exists()):
-        rng = np.random.default_rng(seed)
-        real = load_sample(backgrounds[rng.integers(len(backgrounds))])[0]
-        picture = piece(rng, real, [], rng.uniform(0.6, 1.6))[0] if seed % 2 else concrete(rng, SIDE, SIDE)
-        for draw, chance in DISTRACTORS.items():
-            if draw is not drips and rng.random() < 1.5 * chance:  # Drips are too like rust and lime.
-                draw(rng, picture)
-        Image.fromarray(photograph(rng, picture, 0.5, 1.5)).save(out / f"{seed}.jpg", quality=88)
-    dataset = read_dataset(out, ReadOptions(layout="sound", classes=AREAS))
-    return replace(dataset, samples=tuple(replace(sample, split="train") for sample in dataset.samples))
+    return open_sets.all_training(dataset)
 
 
 def showing(label: str, *datasets: Dataset) -> Dataset:
@@ -127,31 +125,28 @@ def area_sets(data: Path, fold: int | None) -> dict[str, Dataset]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("run", type=Path)
     parser.add_argument("--fold", type=int, choices=range(FOLDS), help="keep this third of concrete-damage out")
-    parser.add_argument("--walls", type=int, default=300, help="how many walls to render, in the run folder")
     parser.add_argument("--set", type=tomllib.loads, action="append", default=[], help="a setting, as TOML")
     arguments = parser.parse_args()
-    sets = area_sets(arguments.data, arguments.fold)
+    sets, beside = area_sets(arguments.data, arguments.fold), arguments.run.parent
     plain = sets["fine"].split("train") + sets["deck"].split("train")[::4]
-    walls = marked_walls(plain, arguments.run / ".rendered-walls", arguments.walls)
-    sets["walls"] = joined(walls, all_concrete=True)
+    for name, draw in ("marked", marked_wall), ("rough", rough_wall):
+        sets[name] = joined(walls(partial(draw, backgrounds=plain), AREAS, beside / f"{name}-walls"), all_concrete=True)
+    sets["tagged"] = tagged_bridges(sets["bridges"], AREAS, beside / "tagged-bridges")
     sets["lime"] = showing("efflorescence", sets["bridges"], sets["rebar"])
-    weights = {
-        "bridges": 42,
-        "damage": 14,
-        "rebar": 14,
-        "lime": 7,
-        "sound": 7,
-        "deck": 3,
-        "fine": 3,
-        "wall": 4,
-        "walls": 6,
-    }
-    sources = [Weighted(sets[name], weight) for name, weight in weights.items()]
-    train_on(sources, arguments.run, make_config(SETTINGS, *arguments.set), say=print)
+    # The last weights are kept and `ship.py` chooses the rules, so one small set is validation enough.
+    sets = {name: each if name == "rebar" else open_sets.for_training(each) for name, each in sets.items()}
+
+    def train(out: Path, weights: dict[str, int], *settings: dict) -> None:
+        sources = [Weighted(sets[name], weight) for name, weight in weights.items()]
+        train_on(sources, out, make_config(SETTINGS, *settings, *arguments.set), export=False, say=print)
+
+    if not ((first := beside / "area-first-stage") / WEIGHTS_FILE).exists():
+        train(first, WEIGHTS)
+    train(arguments.run, SECOND_WEIGHTS, SECOND_STAGE, {"start": str(first)})
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 import argparse
 import tomllib
-from dataclasses import replace
 from pathlib import Path
 
 import open_sets
@@ -52,8 +51,7 @@ def rendered(data: Path, sets: dict[str, Dataset], out: Path, count: int) -> Dat
             concrete=concrete,
         )
         write_scenes(out, count, photos, allowed_cores())
-    dataset = read_dataset(out)
-    return replace(dataset, samples=tuple(replace(sample, split="train") for sample in dataset.samples))
+    return open_sets.all_training(read_dataset(out))
 
 
 def main() -> None:

@@ -17,6 +17,14 @@ def read(data: Path, name: str, options: ReadOptions | None = None) -> Dataset:
     return with_splits(read_dataset(data / name, options or ReadOptions()))
 
 
+def for_training(dataset: Dataset) -> Dataset:
+    return replace(dataset, samples=tuple(dataset.split("train")))
+
+
+def all_training(dataset: Dataset) -> Dataset:
+    return replace(dataset, samples=tuple(replace(sample, split="train") for sample in dataset.samples))
+
+
 def model_labelled(data: Path, name: str, keep: tuple[str, ...]) -> Dataset:
     """Read a set's photos with the project's own outlines."""
     options = ReadOptions(photos=str((data / name / "images").resolve()), classes=DEFECTS, keep=keep)

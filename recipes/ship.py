@@ -81,9 +81,11 @@ def area_card(card: ModelCard, data: bytes, folder: Path) -> ModelCard:
     rules = [
         Rule(*values, min_size_px=12, reference_px=448) for values in product((0.3, 0.4, 0.5), (0.0, 0.6, 0.7, 0.8))
     ]
-    chosen = {label: best_rule(label, rules, photos, slack=0.005) for label in area.AREAS}
+    chosen = {label: best_rule(label, rules, photos, slack=0.005) for label in area.AREAS[:-1]}
     scores = {f"validation IoU, {label}": score for label, (_, score) in chosen.items()}
-    return replace(card, rules={label: rule for label, (rule, _) in chosen.items()}, scores=scores)
+    # Three validation photos show efflorescence, too few to choose by.
+    kept = {label: rule for label, (rule, _) in chosen.items()} | {"efflorescence": chosen["spalling"][0]}
+    return replace(card, rules=kept, scores=scores)
 
 
 def main() -> None:
