@@ -1,6 +1,6 @@
 """Write the simulated frames that the `sheath` model is trained on, as a dataset of masks.
 
-python recipes/sheath_frames.py OUT --frames 4000 --workers 12
+python recipes/sheath_frames.py OUT [--frames N] [--workers N]
 """
 
 import argparse
@@ -35,7 +35,7 @@ def write_sheath(out: Path, number: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--frames", type=int, default=4000)
+    parser.add_argument("--frames", type=int, default=3000)
     parser.add_argument("--workers", type=int, default=2)
     options = parser.parse_args()
     for folder in ("images/train", "images/val", "masks/train", "masks/val"):

@@ -101,6 +101,14 @@ def test_only_a_slanting_line_that_runs_on_is_a_rib(slope, reach_px, rib):
     assert is_rib(picture, found, GRID) == rib
 
 
+@pytest.mark.parametrize(("label", "weld"), [("scratch", True), ("crack", False)])
+def test_a_ring_round_the_cable_is_a_weld_unless_it_looks_like_a_crack(label, weld):
+    picture = np.random.default_rng(0).normal(190, 4, (GRID.rows, 600, 3)).astype(np.uint8)
+    picture[:, 298:302] -= 30
+
+    assert is_rib(picture, stroke([(300, 20), (300, 90)], 4, picture.shape, label), GRID) == weld
+
+
 def test_training_frames_depend_on_their_seed_alone():
     (frame, labels), (again, same), (other, _) = next(stills(5)), next(stills(5)), next(stills(6))
 

@@ -1,4 +1,4 @@
-"""Telling a helical rib from a scratch. Within one frame they can look alike, but a rib runs on, dead straight."""
+"""Telling a helical rib or a butt weld from a scratch. In one frame they can look alike, but they run on, straight."""
 
 import cv2
 import numpy as np
@@ -7,7 +7,8 @@ from bridgeseg.cable.rays import Floats
 from bridgeseg.cable.unrolling import Grid
 from bridgeseg.records import Region, Rgb
 
-SLANTS_DEG = (12, 78)  # A line along the cable or round it is never taken for a rib: long cracks run those ways.
+# Long cracks run along the cable and round it, and long scratches along it. Those are never taken for ribs.
+SLANTS_DEG = {"crack": (12, 78), "scratch": (12, 90)}
 STRAY_MM = 2.0  # How far a rib's pixels lie from a straight line, as a standard deviation.
 REACH_MM, SEGMENT_MM = 144, 12  # How far beyond each end the line is followed, and in what steps.
 ACROSS_MM = np.arange(-4, 4.1, 0.25)
@@ -18,10 +19,13 @@ LEAST_LIKENESS = 0.25  # The share of the finding's profile that must show again
 
 def is_rib(picture: Rgb, region: Region, grid: Grid) -> bool:
     """Tell whether a line on the unrolled sheath goes on looking the same, far beyond both its ends."""
+    if region.label not in SLANTS_DEG:
+        return False
     points = (np.argwhere(region.mask)[:, ::-1] + region.box[:2]) * grid.mm
     centre, (spreads, axes) = points.mean(0), np.linalg.eigh(np.cov(points.T))
+    least, most = SLANTS_DEG[region.label]
     slant = np.degrees(np.arctan2(*np.abs(axes[::-1, 1])))
-    if spreads[0] > STRAY_MM**2 or not SLANTS_DEG[0] < slant < SLANTS_DEG[1]:
+    if spreads[0] > STRAY_MM**2 or not least <= slant <= most:
         return False
     heading, half_mm = np.arctan2(*axes[::-1, 1]), max(np.sqrt(3 * spreads[1]), SEGMENT_MM / 2)
 

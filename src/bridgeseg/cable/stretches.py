@@ -26,7 +26,7 @@ from bridgeseg.report.sheath import Sheath, Stretch
 from bridgeseg.store import Inspection, save_photo
 from bridgeseg.store.pictures import encode_jpeg
 
-LINES, PATCHES = ("crack", "scratch"), ("spalling", "attachment")
+PATCHES = ("spalling", "attachment")
 MARGIN_PX = 48  # Round a defect that reaches beyond its stretch.
 STUB_M = 0.25  # A shorter stretch at either end goes with its neighbour.
 SCALE_ERROR = 0.03  # A few mm in `distance_mm`, or a robot that rides off centre.
@@ -79,7 +79,7 @@ def _save(
     write_atomic(inspection.folder / "sheath" / name, encode_jpeg(picture, 90))
     scale = Scale(grid.mm, "rig", SCALE_ERROR)
     local = [replace(region, x=region.x - left) for region in regions]
-    local = [region for region in local if region.label not in LINES or not is_rib(picture, region, grid)]
+    local = [region for region in local if not is_rib(picture, region, grid)]
     regions = [replace(region, x=region.x + left) for region in local]
     local = [snapped(picture, region) if region.label in PATCHES else region for region in local]
     defects = tuple(
