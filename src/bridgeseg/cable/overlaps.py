@@ -26,7 +26,7 @@ def compare_neighbours(
     textures = []
     for strip, seen in zip(strips, samples, strict=True):
         window, usual = window_of(strip.px_per_mm > 0), usual_of(seen)
-        textures.append([texture_of(one - usual, window) for one in seen])
+        textures.append([_without_rings(texture_of(one - usual, window), window) for one in seen])
     right, left = (_correlations(rig, strips, textures, hand) for hand in (1, -1))
     mirrored = False
     if right and left:
@@ -45,6 +45,11 @@ def compare_neighbours(
                 "Check `delay_s`, `offset_mm` and `tilt_deg`."
             )
     return clockwise, notes
+
+
+def _without_rings(texture: Floats, window: Floats) -> Floats:
+    """Take out what runs round the cable. A butt weld fits either way round, and would drown the marks that do not."""
+    return texture - window * (texture.sum(1) / (window.sum(1) + 1))[:, None]
 
 
 def _correlations(

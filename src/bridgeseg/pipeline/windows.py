@@ -1,8 +1,9 @@
 """Finding defects in a picture too large for one pass, or with no-data in it, one window at a time."""
 
 import math
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
 from itertools import pairwise, product
@@ -20,6 +21,7 @@ CORE_PX = 5120  # Each window answers for a core of this side at most...
 MARGIN_PX = 160  # ...and sees this much more all round. Both are multiples of the tiler's grid.
 _PIECE_PX = 128
 _GRID_PX = 32
+_WINDOWS_AT_ONCE = 2
 
 Finder = Callable[[Rgb], list[Region]]
 # The parts of one defect. As one array, a long slanting crack would take memory by its length squared.
@@ -38,11 +40,17 @@ def find_by_windows(find: Finder, pixels: Pixels, step: Callable[[float], None] 
     cores = cores_of(pixels.shape[1], pixels.shape[0])
     if len(cores) == 1 and not isinstance(pixels, Mosaic):
         return [[region] for region in find(pixels[:, :])]
-    found: list[Pieces] = []
-    for done, core in enumerate(cores, 1):
-        found += _find_in(find, pixels, core)
-        if step:
-            step(done / len(cores))
+    found, waiting = list[Pieces](), deque[Future[list[Pieces]]]()
+    # While one window is read or judged, the other's tiles keep the cores busy. Only this thread reads the file.
+    with ThreadPoolExecutor(_WINDOWS_AT_ONCE, thread_name_prefix="window") as pool:
+        for done, core in enumerate(cores):
+            if len(waiting) == _WINDOWS_AT_ONCE:
+                found += waiting.popleft().result()
+            if step:
+                step((done - len(waiting)) / len(cores))
+            if window := _read(pixels, core):
+                waiting.append(pool.submit(_find_in, find, core, *window))
+        found += (pieces for future in waiting for pieces in future.result())
     return join(found)
 
 
@@ -93,19 +101,25 @@ def _spans(length_px: int) -> list[tuple[int, int]]:
     return list(pairwise(min(cells * index // count * _GRID_PX, length_px) for index in range(count + 1)))
 
 
-def _find_in(find: Finder, pixels: Pixels, core: Box) -> Iterator[Pieces]:
+def _read(pixels: Pixels, core: Box) -> tuple[Rgb, Mask | None, int, int] | None:
+    """Return a window's pixels, which of them hold data, and its left and top; None if its core holds no data."""
     left, top = max(core[0] - MARGIN_PX, 0), max(core[1] - MARGIN_PX, 0)
     right, bottom = min(core[2] + MARGIN_PX, pixels.shape[1]), min(core[3] + MARGIN_PX, pixels.shape[0])
     valid = pixels.valid((left, top, right, bottom)) if isinstance(pixels, Mosaic) else None
     if valid is not None and not valid[core[1] - top : core[3] - top, core[0] - left : core[2] - left].any():
-        return
-    rgb = pixels[top:bottom, left:right]
+        return None
+    return pixels[top:bottom, left:right], valid, left, top
+
+
+def _find_in(find: Finder, core: Box, rgb: Rgb, valid: Mask | None, left: int, top: int) -> list[Pieces]:
     if valid is not None:
         _hide_gaps(rgb, valid)
+    found = []
     for region in find(rgb):
         x0, y0, x1, y1 = region.box
         mask = region.mask if valid is None else region.mask & valid[y0:y1, x0:x1]
-        yield list(_cut(replace(region, x=x0 + left, y=y0 + top, mask=mask), core))
+        found.append(list(_cut(replace(region, x=x0 + left, y=y0 + top, mask=mask), core)))
+    return found
 
 
 def _cut(region: Region, core: Box) -> Iterator[Region]:
