@@ -116,7 +116,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("what", choices=("accuracy", "speed"))
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--first-seed", type=int, default=700)
+    parser.add_argument("--first-seed", type=int, default=800)
     parser.add_argument("--climbs", type=int, default=16)
     parser.add_argument("--length-m", type=float, default=1.5)
     parser.add_argument("--model", default="sheath")
