@@ -14,6 +14,7 @@ from bridgeseg.cable.strips import Strip
 
 NEAR_CELLS = 6
 LEAST_SIGNIFICANCE = 7
+LEAST_LEAD = 0.05
 
 
 def compare_neighbours(
@@ -31,7 +32,9 @@ def compare_neighbours(
     mirrored = False
     if right and left:
         as_given, reversed_ = (np.sum(list(surfaces.values()), axis=0) for surfaces in (right, left))
-        mirrored = _near_peak(reversed_) > max(1.3 * _near_peak(as_given), LEAST_SIGNIFICANCE * spread_of(reversed_))
+        # Helical ribs fit either way round too, so the lead must beat the noise, but need not be large beside them.
+        lead = _near_peak(reversed_) - _near_peak(as_given)
+        mirrored = lead > max(LEAST_LEAD * _near_peak(as_given), LEAST_SIGNIFICANCE * spread_of(reversed_))
     clockwise = not mirrored if rig.clockwise is None else rig.clockwise
     notes = []
     if mirrored and clockwise:
