@@ -7,9 +7,9 @@ Each is labelled and shows cracks. The peer is Pillow decoding the same photos o
 
 import argparse
 import tempfile
-import time
 from pathlib import Path
 
+from inspect_floor import seconds_of
 from inspect_runs import print_table, run_command
 from PIL import Image
 
@@ -18,12 +18,10 @@ from bridgeseg.datasets import read_dataset
 COMPARISON = '[train]\nsteps = 20\nvalidations = 1\n[[arm]]\nnet = "compact"\n'
 
 
-def decoding_seconds(photos: list[Path]) -> float:
-    start = time.perf_counter()
+def decode(photos: list[Path]) -> None:
     for path in photos:
         with Image.open(path) as image:
             image.load()
-    return time.perf_counter() - start
 
 
 def time_commands(data: Path, scratch: Path) -> None:
@@ -38,7 +36,7 @@ def time_commands(data: Path, scratch: Path) -> None:
         "export --int8": ("export", run, "--int8"),
         "compare, one arm of 20 steps": ("compare", scratch / "arms.toml", "--data", data, "--out", scratch / "arms"),
     }
-    peer = decoding_seconds([each.photo for each in samples])
+    peer = seconds_of(lambda: decode([each.photo for each in samples]))
     megapixels = sum(width * height for width, height in (each.size for each in samples)) / 1e6
     print(f"{data.name}: {len(samples)} photos, {megapixels:.0f} MP, decoded in {peer:.2f} s\n")
     runs = {title: run_command(*arguments) for title, arguments in commands.items()}

@@ -103,12 +103,13 @@ def main() -> None:
     photo = load_sample(area.concrete_damage(arguments.data, None).samples[0])[0][:301, :413]
     if largest_difference(net, data, [np.ascontiguousarray(photo)]) > MAX_DIFFERENCE:
         raise SystemExit("The export differs from the network.")
-    if arguments.name != "sheath":
+    if arguments.name == "crack":
         data = quantised(data, card.net, calibration(arguments.data)).SerializeToString()
-        card = (area_card if arguments.name == "area" else crack_card)(
-            replace(card, precision="int8"), data, arguments.data
-        )
-    if arguments.name != "area":
+        card = crack_card(replace(card, precision="int8"), data, arguments.data)
+    if arguments.name == "area":
+        data = quantised(data, card.net, []).SerializeToString()  # A transformer finds its ranges on each run.
+        card = area_card(replace(card, precision="int8"), data, arguments.data)
+    else:
         save_weights(arguments.out / f"{arguments.name}.safetensors", state, card)
     write_atomic(arguments.out / f"{arguments.name}.onnx", with_card(onnx.load_from_string(data), card))
     print(card)
