@@ -4,8 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from bridgeseg.cable.rays import Floats
-from bridgeseg.records import Mask
+from bridgeseg.records import Floats, Mask
 
 LEAST_SAMPLES = 6
 

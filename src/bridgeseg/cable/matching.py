@@ -10,8 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from bridgeseg.cable.rays import Floats
-from bridgeseg.records import Mask
+from bridgeseg.records import Floats, Mask
 
 TWIST_CELLS = 12
 REACH = 0.55  # The greatest shift along, as a share of the strip.

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from bridgeseg.cable.fixed_parts import usual_of
 from bridgeseg.cable.matching import correlate, spread_of, texture_of, window_of
-from bridgeseg.cable.rays import Floats
 from bridgeseg.cable.rig import Rig
 from bridgeseg.cable.strips import Strip
+from bridgeseg.records import Floats
 
 NEAR_CELLS = 6
 LEAST_SIGNIFICANCE = 7

@@ -8,11 +8,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bridgeseg.cable.rig import Camera
-
-Floats = NDArray[np.floating]
+from bridgeseg.records import Floats
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,8 @@
 import cv2
 import numpy as np
 
-from bridgeseg.cable.rays import Floats
 from bridgeseg.cable.unrolling import Grid
-from bridgeseg.records import Region, Rgb
+from bridgeseg.records import Floats, Region, Rgb
 
 # Long cracks run along the cable and round it, and long scratches along it. Those are never taken for ribs.
 SLANTS_DEG = {"crack": (12, 78), "scratch": (12, 90)}

@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from bridgeseg.cable.rays import Floats, Lens
+from bridgeseg.cable.rays import Lens
+from bridgeseg.records import Floats
 
 STRIP_PIXELS = 45_000
 LEAST_RESOLUTION = 0.17  # As a share of the camera's best. Beyond it the sheath is seen too obliquely to judge.

@@ -16,7 +16,6 @@ from bridgeseg.cable.footage import Footage, Still, ahead
 from bridgeseg.cable.matching import texture_of, window_of
 from bridgeseg.cable.odometer import read_odometer
 from bridgeseg.cable.overlaps import compare_neighbours
-from bridgeseg.cable.rays import Floats
 from bridgeseg.cable.rig import Rig
 from bridgeseg.cable.route import Doubles, Route, route_from_motion, route_from_odometer, route_unknown
 from bridgeseg.cable.strips import Strip
@@ -24,7 +23,7 @@ from bridgeseg.cable.tracking import Moment, Tracker
 from bridgeseg.errors import InputError
 from bridgeseg.media.frames import Frame
 from bridgeseg.media.video import distinct_frames
-from bridgeseg.records import Mask, Rgb
+from bridgeseg.records import Floats, Mask, Rgb
 
 FIRST_LOOK_FRAMES, FIRST_LOOK_SAMPLES = 3000, 15
 MOST_SAMPLES = 80

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bridgeseg.cable.matching import shift_between
-from bridgeseg.cable.rays import Floats
+from bridgeseg.records import Floats
 
 BASELINE = 0.2  # Frames are matched to one reference for this share of a strip, so that errors add up slowly.
 LAGS = (1, 4, 1, 15)  # Once lost, earlier frames are tried in turn: near ones for a fast robot, far ones for a slow.

@@ -11,10 +11,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from bridgeseg.cable.rays import Floats
 from bridgeseg.cable.rig import Rig
 from bridgeseg.cable.survey import Survey, View
-from bridgeseg.records import Box, Rgb
+from bridgeseg.records import Box, Floats, Rgb
 from bridgeseg.store.sheath import UNSEEN_GREY
 
 TILES_PER_M = 8

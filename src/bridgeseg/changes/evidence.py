@@ -12,13 +12,12 @@ import shapely
 from bridgeseg.changes.pairs import Pair
 from bridgeseg.changes.patches import Patch, compare_patch
 from bridgeseg.changes.ridges import Segment, compare_line
-from bridgeseg.changes.tiles import Floats
 from bridgeseg.changes.visits import Visit
 from bridgeseg.classes import is_line
 from bridgeseg.linking.placed import Placed
 from bridgeseg.linking.projection import centre_of, line_of
 from bridgeseg.measuring.shapes import array_of, distances_along
-from bridgeseg.records import Defect, Line
+from bridgeseg.records import Defect, Floats, Line
 from bridgeseg.surfaces import PhysicalDefect, Sighting
 
 MAX_LOOKS = 6  # Pairs of views for one defect, beyond one for each of its photos.

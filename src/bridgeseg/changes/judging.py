@@ -9,8 +9,7 @@ import numpy as np
 from bridgeseg.changes.evidence import MIN_SHARED, Evidence
 from bridgeseg.changes.patches import Patch
 from bridgeseg.changes.ridges import Segment
-from bridgeseg.changes.tiles import Floats
-from bridgeseg.records import Defect, Mask
+from bridgeseg.records import Defect, Floats, Mask
 from bridgeseg.store.changes import Kind
 
 MIN_DECIDED = 0.25  # Of a defect, to call it unchanged...

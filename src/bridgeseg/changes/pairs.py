@@ -11,12 +11,12 @@ import numpy as np
 import shapely
 from numpy.typing import ArrayLike
 
-from bridgeseg.changes.tiles import Floats, Frame, align
+from bridgeseg.changes.tiles import Frame, align
 from bridgeseg.changes.visits import Visit
 from bridgeseg.geometry import distorted, transformed, undistorted
 from bridgeseg.placing import overlap_of
 from bridgeseg.placing.shortlist import Shortlist
-from bridgeseg.records import Lens
+from bridgeseg.records import Floats, Lens
 
 TRIED = 3  # Photos of the other inspection that one photo is compared with.
 # A photo of the same name must show the same grain in the same places, in most squares of a grid.

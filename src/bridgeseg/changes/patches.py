@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from bridgeseg.changes.tiles import Aligned, Floats, Frame, Mapping, align
+from bridgeseg.changes.tiles import Aligned, Frame, Mapping, align
 from bridgeseg.geometry import fill, paint
 from bridgeseg.measuring.shapes import array_of
 from bridgeseg.media.pixels import Pixels
-from bridgeseg.records import Defect, Mask, Polygon
+from bridgeseg.records import Defect, Floats, Mask, Polygon
 
 TILE_PX, REACH_PX = 256, 16
 FRAMING = 1.7  # The tile's side over the defect's.

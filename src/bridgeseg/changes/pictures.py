@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 
 from bridgeseg.changes.evidence import Look
-from bridgeseg.changes.tiles import Floats, Frame, align, cut
+from bridgeseg.changes.tiles import Frame, align, cut
 from bridgeseg.changes.visits import Visit
 from bridgeseg.mapping import UNSEEN
+from bridgeseg.records import Floats
 from bridgeseg.store.pictures import encode_jpeg
 
 SIDE_PX, REACH_PX = 480, 12

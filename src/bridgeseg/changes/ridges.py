@@ -9,10 +9,10 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from bridgeseg.changes.tiles import Aligned, Floats, Frame, Mapping, align
+from bridgeseg.changes.tiles import Aligned, Frame, Mapping, align
 from bridgeseg.measuring.shapes import array_of, distances_along, interpolated, normals_of
 from bridgeseg.media.pixels import Pixels
-from bridgeseg.records import Defect, Line
+from bridgeseg.records import Defect, Floats, Line
 
 # Lengths are in tile pixels: the coarser photo's, or larger ones for a wide crack.
 SEGMENT_PX = 24

@@ -14,9 +14,9 @@ from numpy.typing import ArrayLike
 from bridgeseg.changes.pairs import Pair
 from bridgeseg.changes.sheath_rings import CELLS_PER_M, FIRST_REACH_M, MOST_REACH_M, Match, follow, grain_of
 from bridgeseg.changes.sheath_visits import SheathVisit
-from bridgeseg.changes.tiles import Floats
 from bridgeseg.changes.visits import Visit
 from bridgeseg.errors import InputError, UsageError
+from bridgeseg.records import Floats
 from bridgeseg.store import Inspection
 from bridgeseg.store.sheath import read_sheath
 

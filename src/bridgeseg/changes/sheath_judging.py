@@ -10,9 +10,10 @@ from bridgeseg.changes.rows import Compared
 from bridgeseg.changes.sheath import RingPair
 from bridgeseg.changes.sheath_rings import detail_of
 from bridgeseg.changes.sheath_visits import SheathVisit
-from bridgeseg.changes.tiles import BLACK_LEVEL, Floats, Frame, Tile, cut
+from bridgeseg.changes.tiles import BLACK_LEVEL, Frame, Tile, cut
 from bridgeseg.geometry import fill, paint
 from bridgeseg.measuring.shapes import array_of
+from bridgeseg.records import Floats
 
 MOST_SIDE_PX = 1500
 MARK_SIGMAS_PX = (1.0, 12.0)  # The band of detail in which a defect stands out.

@@ -8,8 +8,7 @@ import cv2
 import numpy as np
 
 from bridgeseg.changes.sheath_visits import SheathVisit
-from bridgeseg.changes.tiles import Floats
-from bridgeseg.records import Mask
+from bridgeseg.records import Floats, Mask
 
 CELLS_PER_M = 500
 RING_CELLS = 48  # The length of the rings that are matched.

@@ -7,13 +7,12 @@ from typing import Protocol, runtime_checkable
 
 import cv2
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from bridgeseg.media.gaps import HasGaps
 from bridgeseg.media.pixels import Pixels, shrink, shrink_factor
-from bridgeseg.records import Mask, Rgb
+from bridgeseg.records import Floats, Mask, Rgb
 
-Floats = NDArray[np.floating]
 Mapping = Callable[[ArrayLike], Floats]  # From (..., 2) points of one photo to the other.
 
 TEXTURE_SIGMAS_PX = (0.9, 4.0)  # The band of detail by which two tiles are matched.

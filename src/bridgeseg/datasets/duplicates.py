@@ -15,6 +15,7 @@ from PIL import Image
 from bridgeseg.datasets.samples import photo_source
 from bridgeseg.media.depth import peak_of, to_8_bit
 from bridgeseg.media.photo import open_image
+from bridgeseg.records import Floats
 
 SIDE_PX = 64
 TERMS = 8  # Cosine terms along each side of the coarse pattern.
@@ -23,7 +24,6 @@ TRIES = 3  # Pairs tried for each photo, which keeps the cost per photo bounded.
 BLOCK = 128
 
 Fingerprint = NDArray[np.uint8]  # (SIDE_PX, SIDE_PX), grey.
-Floats = NDArray[np.float32]
 
 
 class Links:

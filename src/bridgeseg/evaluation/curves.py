@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bridgeseg.datasets.samples import Plane
+from bridgeseg.records import Floats
 
-Floats = NDArray[np.float64]
 LEVELS = 256
 _BAND_PX = 1 << 20
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 import cv2
 import numpy as np
 import shapely
-from numpy.typing import NDArray
 
 from bridgeseg.media.pixels import Pixels, shrink, shrink_factor
+from bridgeseg.records import Floats
 from bridgeseg.surfaces import Placement, Surface
 
 GRID = 24  # A photo's gains are known at this many places, across and down.
@@ -17,7 +17,6 @@ _BLACK_LEVEL = 8.0
 _SMOOTHING_CELLS = 1.0
 _MOST_LOCAL_GAIN = 2.0
 
-Floats = NDArray[np.floating]
 # The whole upright photo, at `zoom` times its size or larger; None if it cannot be read.
 PictureOf = Callable[[Placement, float], Pixels | None]
 Gains = dict[str, Floats]  # For each photo that could be read, (GRID, GRID, 3) factors.

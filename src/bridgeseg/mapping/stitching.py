@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bridgeseg.errors import UsageError
-from bridgeseg.mapping.exposure import GRID, Floats, Gains, PictureOf, exposures, ground_of
+from bridgeseg.mapping.exposure import GRID, Gains, PictureOf, exposures, ground_of
 from bridgeseg.media.pixels import Pixels, shrink, shrink_factor
-from bridgeseg.records import Box, Rgb
+from bridgeseg.records import Box, Floats, Rgb
 from bridgeseg.surfaces import Placement, Surface
 
 UNSEEN = (235, 235, 235)

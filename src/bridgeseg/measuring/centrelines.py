@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from bridgeseg.measuring.branches import chains_of
 from bridgeseg.measuring.line_ends import SIDE_REACH_RADII, bent_end, true_end
 from bridgeseg.measuring.shapes import distances_along, interpolated, normals_of
-from bridgeseg.measuring.thinning import Floats, Ints, PackedMasks, Skeleton
-from bridgeseg.records import Region
+from bridgeseg.measuring.thinning import Ints, PackedMasks, Skeleton
+from bridgeseg.records import Floats, Region
 
 STATION_STEP_PX = 4.0
 STATIONS_PER_BRANCH = 600  # Beyond this the stations of a long branch move apart.

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from bridgeseg.measuring.thinning import Floats, PackedMasks
+from bridgeseg.measuring.thinning import PackedMasks
+from bridgeseg.records import Floats
 
 MAX_END_RADIUS_PX = 200
 SIDE_REACH_RADII = 1.6  # How far to each side a band's edge is looked for, since its radius is known only roughly.

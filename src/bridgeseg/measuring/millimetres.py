@@ -9,8 +9,7 @@ import numpy as np
 
 from bridgeseg.geometry import MAX_RECESSION, distorted, transformed, undistorted
 from bridgeseg.measuring.shapes import array_of, diameter, ring_area
-from bridgeseg.measuring.thinning import Floats
-from bridgeseg.records import Defect, Scale
+from bridgeseg.records import Defect, Floats, Scale
 
 
 @dataclass(frozen=True)

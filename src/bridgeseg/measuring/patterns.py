@@ -6,8 +6,7 @@ import cv2
 import numpy as np
 
 from bridgeseg.measuring.shapes import array_of
-from bridgeseg.measuring.thinning import Floats
-from bridgeseg.records import Line
+from bridgeseg.records import Floats, Line
 
 CHART_PX = 384  # The longer side of the chart on which cells are looked for.
 BRIDGED_GAPS_PX = (1.5, 4.0, 10.0)  # On the chart. Cracks are found with breaks, so each is thickened by these in turn.

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from bridgeseg.measuring.thinning import Floats
 from bridgeseg.media.pixels import Pixels
+from bridgeseg.records import Floats
 
 WINDOW_PX = 4096  # Stations are read window by window, so an orthomosaic is never held whole.
 ROWS_AT_ONCE = 8000  # OpenCV's limit is 32,767.

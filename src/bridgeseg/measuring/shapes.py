@@ -6,8 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from bridgeseg.measuring.thinning import Floats
-from bridgeseg.records import Line
+from bridgeseg.records import Floats, Line
 
 
 def array_of(line: Line) -> Floats:

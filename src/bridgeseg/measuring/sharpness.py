@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from bridgeseg.measuring.thinning import Floats
+from bridgeseg.records import Floats
 
 PATCH_PX = 64
 PATCH_MIDDLE = slice(12, -8, 4)  # A sample of what the taper keeps.

@@ -9,8 +9,8 @@ import numpy as np
 
 from bridgeseg.measuring.patterns import cell_sizes
 from bridgeseg.measuring.shapes import array_of, distances_along, interpolated, normals_of
-from bridgeseg.measuring.thinning import Floats, Ints
-from bridgeseg.records import UNLISTED, Defect, Line
+from bridgeseg.measuring.thinning import Ints
+from bridgeseg.records import UNLISTED, Defect, Floats, Line
 
 CELLS = 768  # Along the longer side of the map on which rays are followed.
 MAX_ANGLE_DEG = 30

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from bridgeseg.measuring.centrelines import Branch, Stations
 from bridgeseg.measuring.shapes import distances_along, interpolated, runs
-from bridgeseg.measuring.thinning import Floats
+from bridgeseg.records import Floats
 
 # Lines of one defect that lie closer than this, and this many of the mask's half widths, are strands of one crack.
 STRAND_GAP_PX, STRAND_GAP_RADII = 18.0, 3.0

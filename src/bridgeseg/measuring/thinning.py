@@ -7,9 +7,8 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from bridgeseg.records import Region
+from bridgeseg.records import Floats, Region
 
-Floats = NDArray[np.floating]
 Ints = NDArray[np.integer]
 
 NEIGHBOURS = ((0, -1), (1, -1), (1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1))  # (x, y), clockwise from north.

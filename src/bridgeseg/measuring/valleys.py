@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bridgeseg.measuring.thinning import Floats, Ints
+from bridgeseg.measuring.thinning import Ints
+from bridgeseg.records import Floats
 
 BLACK, FAR_WHITE = 0.5, np.float32(1000)  # Grey levels: the least that is divided by, and one above any surface.
 BANK_OFFSETS_PX = np.arange(3, 8)  # Beyond the mask: where the surface is first read.

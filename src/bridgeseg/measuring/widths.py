@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 
 from bridgeseg.measuring.centrelines import STATION_STEP_PX, Stations
 from bridgeseg.measuring.profiles import read_profiles
-from bridgeseg.measuring.thinning import Floats, Ints
+from bridgeseg.measuring.thinning import Ints
 from bridgeseg.measuring.valleys import MASK_SLACK, Valleys, find_valleys
 from bridgeseg.media.pixels import Pixels
+from bridgeseg.records import Floats
 
 # The two fitted constants; benchmarks/widths.py fits and cross-validates them.
 FLOOR_DARKNESS = 0.88

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
-from bridgeseg.placing.planes import Floats
+from bridgeseg.records import Floats
 
 _MOST_STEPS = 30
 _SETTLED = 1e-3

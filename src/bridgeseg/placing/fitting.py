@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from bridgeseg.geometry import transformed
 from bridgeseg.placing.overlaps import is_a_view
 from bridgeseg.placing.patches import Patches, Picture, compare
-from bridgeseg.placing.planes import Floats, facing, shape_of
+from bridgeseg.placing.planes import facing, shape_of
+from bridgeseg.records import Floats
 
 _COARSE, _FINE = (280 * 210, 60), (480 * 360, 100)  # Pixels of the overlap, and patches in it.
 _MOST_ROUNDS = 5

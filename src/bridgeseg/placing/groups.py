@@ -11,9 +11,9 @@ from bridgeseg.placing.adjusting import matrices, misses
 from bridgeseg.placing.layout import Arranged, laid_out, lens_of, own_scale
 from bridgeseg.placing.network import Network
 from bridgeseg.placing.overlaps import Overlap
-from bridgeseg.placing.planes import Floats, facing, zoom_at
+from bridgeseg.placing.planes import facing, zoom_at
 from bridgeseg.placing.solving import Solution, rough_poses, solve
-from bridgeseg.records import Photo, Scale
+from bridgeseg.records import Floats, Photo, Scale
 from bridgeseg.surfaces import Surface
 
 

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from bridgeseg.geometry import transformed
 from bridgeseg.placing.overlaps import is_a_view
-from bridgeseg.placing.planes import Floats, facing
+from bridgeseg.placing.planes import facing
 from bridgeseg.placing.views import View
+from bridgeseg.records import Floats
 
 ALIKE_FEATURES, CLOSE_UP_FEATURES = 900, 300
 MOST_MATCHES = 200

@@ -7,8 +7,8 @@ import numpy as np
 
 from bridgeseg.geometry import MAX_RECESSION, transformed, undistorted
 from bridgeseg.placing.overlaps import rounded
-from bridgeseg.placing.planes import Floats, clipped, corners_of, facing, jacobian, zoom_at, zooming
-from bridgeseg.records import Lens, Photo, Scale
+from bridgeseg.placing.planes import clipped, corners_of, facing, jacobian, zoom_at, zooming
+from bridgeseg.records import Floats, Lens, Photo, Scale
 from bridgeseg.surfaces import Placement, Surface
 
 MAX_ENLARGEMENT = 8  # A surface's pixels are at most this many times finer than its typical photo's.

@@ -14,8 +14,8 @@ from scipy.sparse import csgraph
 from bridgeseg.geometry import transformed
 from bridgeseg.placing.adjusting import TiePoints
 from bridgeseg.placing.overlaps import Overlap
-from bridgeseg.placing.planes import Floats, zooming
-from bridgeseg.records import Photo
+from bridgeseg.placing.planes import zooming
+from bridgeseg.records import Floats, Photo
 
 CONTRADICTION = 0.04  # Of the way from a photo's centre to its corner: more than a bent lens or wall explains.
 _INDEPENDENT_POINTS = 10  # Neighbouring points err together, so an overlap is worth no more than this many.

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from bridgeseg.errors import UsageError
 from bridgeseg.geometry import transformed
-from bridgeseg.placing.planes import Floats, facing, jacobian
-from bridgeseg.records import Line, Point
+from bridgeseg.placing.planes import facing, jacobian
+from bridgeseg.records import Floats, Line, Point
 
 CLICK_ERROR_PX = 3.0
 MAX_STRETCH = 4.0  # Of one direction against the other: a tilt of 75 degrees.

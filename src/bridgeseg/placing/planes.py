@@ -2,11 +2,10 @@
 
 import numpy as np
 import shapely
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from bridgeseg.geometry import transformed
-
-Floats = NDArray[np.floating]
+from bridgeseg.records import Floats
 
 
 def corners_of(size: ArrayLike) -> Floats:

@@ -11,8 +11,8 @@ from bridgeseg.geometry import transformed
 from bridgeseg.placing.adjusting import Prior, TiePoints, best_shift, matrices, poses_of
 from bridgeseg.placing.layout import scale_plane
 from bridgeseg.placing.network import to_pixels
-from bridgeseg.placing.planes import Floats, zooming
-from bridgeseg.records import Photo
+from bridgeseg.placing.planes import zooming
+from bridgeseg.records import Floats, Photo
 
 LEAST_SCALE_ERROR = 0.005  # A typed scale states no error, but is not exact.
 USUAL_FOCAL_LENGTH = 1.4  # In half diagonals: 30 mm on full frame.

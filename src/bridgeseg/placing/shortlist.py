@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from bridgeseg.placing.planes import Floats
 from bridgeseg.placing.views import View
+from bridgeseg.records import Floats
 
 MOST_CODES = 2_400_000  # Of all photos together, which bounds the memory. Each gives its largest features.
 LEAST_CODES_OF_A_PHOTO = 150

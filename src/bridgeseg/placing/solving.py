@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from bridgeseg.placing.adjusting import adjusted, likely_poses, matrices, misses, poses_of
 from bridgeseg.placing.layout import own_scale
 from bridgeseg.placing.network import Network
-from bridgeseg.placing.planes import Floats
 from bridgeseg.placing.priors import (
     Camera,
     Reference,
@@ -20,6 +19,7 @@ from bridgeseg.placing.priors import (
     refocused,
     with_error,
 )
+from bridgeseg.records import Floats
 
 STEP_ERROR = 0.005  # What each overlap on the way adds to a scale's error: a bent lens, a wall that is not flat.
 _TAKEN_AS_SQUARE_ON, _ROUGHLY_SQUARE_ON, _ANY_TILT = 0.002, 0.1, 0.3

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from bridgeseg.errors import InputError
 from bridgeseg.geometry import distorted
-from bridgeseg.records import Lens, Rgb
+from bridgeseg.records import Floats, Lens, Rgb
 
 VERSION = 1
 CODE_BYTES = 32
@@ -26,7 +26,6 @@ _LIGHT_RADIUS_PX = 50
 _JPEG_QUALITY = 75
 
 Grey = NDArray[np.uint8]
-Floats = NDArray[np.floating]
 
 
 class _Stored(msgspec.Struct, array_like=True):

@@ -13,9 +13,7 @@ from numpy.typing import NDArray
 
 from bridgeseg.geometry import stroke
 from bridgeseg.media.pixels import Pixels, shrink
-from bridgeseg.records import Line, Region
-
-Floats = NDArray[np.floating]
+from bridgeseg.records import Floats, Line, Region
 
 PLAIN_WIDTH_PX = 3.0  # Of a line that follows nothing.
 THINNEST_PX = 2.0  # A thinner stroke can fall apart into separate pixels.

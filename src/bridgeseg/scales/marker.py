@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from bridgeseg.geometry import distorted, transformed, undistorted
 from bridgeseg.media.pixels import Pixels, shrink, shrink_factor
-from bridgeseg.records import Lens, Scale
+from bridgeseg.records import Floats, Lens, Scale
 from bridgeseg.scales.options import NoScale
 
 # Ours comes first. The others are those that people print from marker generators.
@@ -18,8 +18,6 @@ SEARCH_PX = 3100  # A larger photo is shrunk for the search; edges are then foun
 MIN_SIDE_PX = 40
 EDGE_POINTS = 16  # Along each side of a cell.
 PRINT_ERROR = 0.01
-
-Floats = NDArray[np.floating]
 
 
 def marker_cells(number: int = 0, dictionary: str = DICTIONARIES[0]) -> NDArray[np.bool_]:

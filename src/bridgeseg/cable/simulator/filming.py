@@ -7,10 +7,10 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from bridgeseg.cable.rays import Floats, Lens
+from bridgeseg.cable.rays import Lens
 from bridgeseg.cable.simulator.marks import clouds, spread
 from bridgeseg.cable.simulator.surface import Surface
-from bridgeseg.records import Rgb
+from bridgeseg.records import Floats, Rgb
 
 REACH_MM = 450  # Beyond this a tilted camera sees the sheath's last row drawn out.
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from bridgeseg.cable.rays import Floats
+from bridgeseg.records import Floats
 
 LABELS = ("crack", "scratch", "spalling", "attachment")
 

@@ -9,9 +9,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from bridgeseg.cable.rays import Floats
 from bridgeseg.cable.simulator.marks import DEFECTS, LABELS, Mark, clouds, smudge, speck, spread, streak
-from bridgeseg.records import Rgb
+from bridgeseg.records import Floats, Rgb
 
 
 @dataclass(frozen=True)
