@@ -16,6 +16,7 @@ from bridgeseg.errors import UsageError
 Rgb = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.floating]
+Ints = NDArray[np.integer]
 Point = tuple[float, float]
 Line = tuple[Point, ...]
 Polygon = tuple[Line, ...]  # The outer ring, then its holes.

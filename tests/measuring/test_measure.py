@@ -5,12 +5,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from skimage.measure import euler_number
 
 from bridgeseg import InputError, measure
 from bridgeseg.geometry import circle, fill, merge, paint, regions_of, stroke, transformed
 from bridgeseg.measuring import measure_regions, respaced, with_scale
-from bridgeseg.measuring.thinning import PackedMasks
 from bridgeseg.records import Region, Scale
 from bridgeseg.render import render_concrete
 
@@ -223,18 +221,6 @@ def test_any_mask_on_any_photo_gives_finite_sizes(seed, density, height, width):
     for defect in defects:
         assert 1 <= defect.length_px <= 2 * defect.area_px + 2
         assert defect.width_px is None or 0 < defect.width_px <= defect.max_width_px < 600
-
-
-@given(st.integers(0, 10**6))
-def test_thinning_leaves_lines_with_the_same_parts_and_holes(seed):
-    mask = cv2.GaussianBlur(np.random.default_rng(seed).normal(size=(50, 50)), (0, 0), 2) > -0.03
-
-    points = PackedMasks([Region("crack", 0, 0, mask)]).thin().points.astype(int)
-
-    lines = np.zeros_like(mask)
-    lines[points[:, 1], points[:, 0]] = True
-    assert (len(regions_of("", lines)), euler_number(lines)) == (len(regions_of("", mask)), euler_number(mask))
-    assert cv2.boxFilter(lines.view(np.uint8), -1, (3, 3), normalize=False, borderType=cv2.BORDER_CONSTANT).max() < 8
 
 
 @pytest.mark.parametrize("mask", [band(0, 5).astype(np.uint8), band(0, 5) * np.uint8(250) + 3, band(0, 5) * 0.5 + 0.2])

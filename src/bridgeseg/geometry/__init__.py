@@ -4,6 +4,7 @@ from bridgeseg.geometry.outlines import trace
 from bridgeseg.geometry.perspective import MAX_RECESSION, distorted, transformed, undistorted
 from bridgeseg.geometry.raster import circle, fill, stroke
 from bridgeseg.geometry.regions import merge, paint, paint_onto, regions_of
+from bridgeseg.geometry.thinning import skeleton_of
 
 __all__ = [
     "MAX_RECESSION",
@@ -14,6 +15,7 @@ __all__ = [
     "paint",
     "paint_onto",
     "regions_of",
+    "skeleton_of",
     "stroke",
     "trace",
     "transformed",

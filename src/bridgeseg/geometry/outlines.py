@@ -1,16 +1,13 @@
 """The exact outline of a region, along pixel edges."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bridgeseg.geometry.regions import regions_of
-from bridgeseg.records import Line, Mask, Point, Polygon, Region
+from bridgeseg.records import Ints, Line, Mask, Point, Polygon, Region
 
 # Where two pixels meet only at a corner the outline passes this far to each side of it, so that no ring
 # touches itself or another and GIS programs take the polygon as valid.
 NECK_PX = 0.01
-
-Ints = NDArray[np.int64]
 
 
 def runs_of(mask: Mask) -> tuple[Ints, Ints, Ints]:

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from bridgeseg.measuring.thinning import Skeleton
+from bridgeseg.geometry.thinning import Skeleton
 
 SPUR_RADII, SPUR_PX = 2.5, 2  # A dead end that is shorter than these together is a bump on the mask.
 HEADING_RADII, HEADING_PX = 4, 10  # How far from a fork the direction of a branch is taken.

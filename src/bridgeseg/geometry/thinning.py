@@ -7,9 +7,13 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+<<<<<<< HEAD:src/bridgeseg/measuring/thinning.py
 from bridgeseg.records import Floats, Region
 
 Ints = NDArray[np.integer]
+=======
+from bridgeseg.records import Floats, Ints, Mask, Region
+>>>>>>> f157312 (Offer one skeleton routine and one pair of array types to all layers):src/bridgeseg/geometry/thinning.py
 
 NEIGHBOURS = ((0, -1), (1, -1), (1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1))  # (x, y), clockwise from north.
 PEELED, INNER, EXPOSED = 1, 2, 3  # States of a region's pixel; the second bit says that it is still standing.
@@ -104,6 +108,15 @@ class PackedMasks:
             found = np.minimum(np.searchsorted(places, ends), len(places) - 1)
             links.append(np.column_stack([np.flatnonzero(linked), found])[places[found] == ends])
         return np.concatenate(links)
+
+
+def skeleton_of(mask: Mask) -> Mask:
+    """Return an (H, W) mask thinned to lines one pixel wide, with the same parts and holes."""
+    lines = np.zeros(mask.shape, bool)
+    if mask.size:
+        x, y = PackedMasks([Region("", 0, 0, mask)]).thin().points.astype(np.int64).T
+        lines[y, x] = True
+    return lines
 
 
 @cache
