@@ -7,13 +7,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-<<<<<<< HEAD:src/bridgeseg/measuring/thinning.py
-from bridgeseg.records import Floats, Region
-
-Ints = NDArray[np.integer]
-=======
 from bridgeseg.records import Floats, Ints, Mask, Region
->>>>>>> f157312 (Offer one skeleton routine and one pair of array types to all layers):src/bridgeseg/geometry/thinning.py
 
 NEIGHBOURS = ((0, -1), (1, -1), (1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1))  # (x, y), clockwise from north.
 PEELED, INNER, EXPOSED = 1, 2, 3  # States of a region's pixel; the second bit says that it is still standing.

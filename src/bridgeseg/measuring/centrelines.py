@@ -13,12 +13,7 @@ from bridgeseg.geometry.thinning import PackedMasks, Skeleton
 from bridgeseg.measuring.branches import chains_of
 from bridgeseg.measuring.line_ends import SIDE_REACH_RADII, bent_end, true_end
 from bridgeseg.measuring.shapes import distances_along, interpolated, normals_of
-<<<<<<< HEAD
-from bridgeseg.measuring.thinning import Ints, PackedMasks, Skeleton
-from bridgeseg.records import Floats, Region
-=======
 from bridgeseg.records import Floats, Ints, Region
->>>>>>> f157312 (Offer one skeleton routine and one pair of array types to all layers)
 
 STATION_STEP_PX = 4.0
 STATIONS_PER_BRANCH = 600  # Beyond this the stations of a long branch move apart.

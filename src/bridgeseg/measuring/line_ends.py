@@ -4,11 +4,7 @@ import math
 
 import numpy as np
 
-<<<<<<< HEAD
-from bridgeseg.measuring.thinning import PackedMasks
-=======
 from bridgeseg.geometry.thinning import PackedMasks
->>>>>>> f157312 (Offer one skeleton routine and one pair of array types to all layers)
 from bridgeseg.records import Floats
 
 MAX_END_RADIUS_PX = 200

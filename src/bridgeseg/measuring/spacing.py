@@ -9,12 +9,7 @@ import numpy as np
 
 from bridgeseg.measuring.patterns import cell_sizes
 from bridgeseg.measuring.shapes import array_of, distances_along, interpolated, normals_of
-<<<<<<< HEAD
-from bridgeseg.measuring.thinning import Ints
-from bridgeseg.records import UNLISTED, Defect, Floats, Line
-=======
 from bridgeseg.records import UNLISTED, Defect, Floats, Ints, Line
->>>>>>> f157312 (Offer one skeleton routine and one pair of array types to all layers)
 
 CELLS = 768  # Along the longer side of the map on which rays are followed.
 MAX_ANGLE_DEG = 30

@@ -4,12 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-<<<<<<< HEAD
-from bridgeseg.measuring.thinning import Ints
-from bridgeseg.records import Floats
-=======
 from bridgeseg.records import Floats, Ints
->>>>>>> f157312 (Offer one skeleton routine and one pair of array types to all layers)
 
 BLACK, FAR_WHITE = 0.5, np.float32(1000)  # Grey levels: the least that is divided by, and one above any surface.
 BANK_OFFSETS_PX = np.arange(3, 8)  # Beyond the mask: where the surface is first read.

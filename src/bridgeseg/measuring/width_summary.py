@@ -7,14 +7,8 @@ from numpy.typing import ArrayLike
 
 from bridgeseg.measuring.centrelines import Branch, Stations
 from bridgeseg.measuring.shapes import runs
-<<<<<<< HEAD
-from bridgeseg.measuring.thinning import Ints
-from bridgeseg.measuring.widths import StationWidths, width_interval
-from bridgeseg.records import Floats
-=======
 from bridgeseg.measuring.widths import StationWidths, width_interval
 from bridgeseg.records import Floats, Ints
->>>>>>> f157312 (Offer one skeleton routine and one pair of array types to all layers)
 
 SMOOTHING_STATIONS = 3  # Of the running median along a branch, which takes out single misreadings.
 # A chip is a bulge that is abrupt, short for its width, and a small part of the crack. Each test fades over a range,

@@ -12,16 +12,9 @@ from numpy.typing import NDArray
 
 from bridgeseg.measuring.centrelines import STATION_STEP_PX, Stations
 from bridgeseg.measuring.profiles import read_profiles
-<<<<<<< HEAD
-from bridgeseg.measuring.thinning import Ints
-from bridgeseg.measuring.valleys import MASK_SLACK, Valleys, find_valleys
-from bridgeseg.media.pixels import Pixels
-from bridgeseg.records import Floats
-=======
 from bridgeseg.measuring.valleys import MASK_SLACK, Valleys, find_valleys
 from bridgeseg.media.pixels import Pixels
 from bridgeseg.records import Floats, Ints
->>>>>>> f157312 (Offer one skeleton routine and one pair of array types to all layers)
 
 # The two fitted constants; benchmarks/widths.py fits and cross-validates them.
 FLOOR_DARKNESS = 0.88
