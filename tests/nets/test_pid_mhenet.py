@@ -6,6 +6,7 @@ from torch.nn import functional
 
 from bridgeseg import InputError, nets
 from bridgeseg.nets.cost import cost_of
+from bridgeseg.nets.pid_mhenet import PIDMHENetOptions
 from bridgeseg.nets.pid_mhenet.attention import CAE, EMA
 from bridgeseg.nets.pid_mhenet.encoder import PAE, IntegralBranch
 
@@ -69,7 +70,7 @@ def test_i_branch_equals_timms_vgg16(name, tmp_path):
 
 
 def test_pae_weights_its_three_terms_by_the_softmax_of_its_gains():
-    pae = PAE(4, product=False).eval()
+    pae = PAE(4, PIDMHENetOptions()).eval()
     assert pae.gains().tolist() == pytest.approx([1 / 3] * 3)
     with torch.no_grad():
         pae.k.copy_(torch.tensor([1.0, 2.0, 5.0]).log())

@@ -37,11 +37,25 @@ def _torchvision(model: str) -> Network:
     return Network("torchvision", "Torchvision", {"model": model})
 
 
+SLIM_ENCODER = {"backbone": "hybrid", "widths": (64, 64, 64, 128), "depths": (1, 1, 1, 2), "subpixel": True}
+SLIM_TRANS_DCN = SLIM_ENCODER | {
+    "mfa_width": 32,
+    "decoder_width": 32,
+    "asff_width": 16,
+    "dcn_groups": 2,
+    "dropout": False,
+}
+SLIM_PID_MHENET = {"backbone": "mobilenet", "batch_norm": True, "p_width": 64, "d_width": 16, "ema_groups": 8}
+
 NETWORKS = {
     "compact": Network("compact", "Compact"),
     "few-shot": Network("few_shot", "FewShot"),
     "trans-dcn": Network("trans_dcn", "TransDCN"),
     "pid-mhenet": Network("pid_mhenet", "PIDMHENet"),
+    "trans-dcn-slim": Network("trans_dcn", "TransDCN", SLIM_TRANS_DCN),
+    "segformer-slim": Network("trans_dcn", "SegFormer", SLIM_ENCODER | {"decoder_width": 64}),
+    "pid-mhenet-slim": Network("pid_mhenet", "PIDMHENet", SLIM_PID_MHENET),
+    "unet-slim": Network("pid_mhenet", "PIDMHENet", SLIM_PID_MHENET | {"pid": False, "mfedb": False}),
     "unet-vgg16": _smp("unet", "tu-vgg16.tv_in1k"),
     "unet-resnet18": _smp("unet", "tu-resnet18.a1_in1k"),
     "unet-resnet50": _smp("unet", "tu-resnet50.a1_in1k"),

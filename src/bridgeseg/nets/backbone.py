@@ -1,10 +1,24 @@
-"""Any timm classifier as a feature pyramid."""
+"""Pretrained timm classifiers as feature pyramids."""
 
 import timm
 from torch import Tensor, nn
 
 from bridgeseg.errors import InputError
+from bridgeseg.nets.compact import WideDepthwise
 from bridgeseg.nets.weights import downloading
+
+MOBILENET = "mobilenetv4_conv_small.e2400_r224_in1k"
+MOBILENET_WIDTHS = (32, 32, 64, 96, 128)  # At strides 2 to 32.
+
+
+def mobilenet_stages(pretrained: bool) -> list[nn.Module]:
+    """Return the five stages of the small MobileNetV4 that `compact` also starts from. Each halves the map."""
+    with downloading(f"timm/{MOBILENET}", needed=pretrained):
+        body = timm.create_model(MOBILENET, pretrained, features_only=True)
+    for layer in body.modules():
+        if type(layer) is nn.Conv2d and layer.groups > 1 and layer.kernel_size[0] > 3:
+            layer.__class__ = WideDepthwise
+    return [nn.Sequential(body.conv_stem, body.bn1, body.act1), *body.blocks[:4]]
 
 
 class TimmBackbone(nn.Module):

@@ -4,9 +4,9 @@ from torch import Tensor, nn
 
 
 class EMA(nn.Module):
-    """Efficient multi-scale attention (Ouyang et al., 2023): one spatial gate for each of 32 groups of channels."""
+    """Efficient multi-scale attention (Ouyang et al., 2023): one spatial gate for each group of channels."""
 
-    def __init__(self, width: int, groups: int = 32) -> None:
+    def __init__(self, width: int, groups: int) -> None:
         super().__init__()
         self.group_width = width // groups
         self.strips = nn.Conv2d(self.group_width, self.group_width, 1)

@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from bridgeseg.nets.layers import conv_norm, enlarge
 from bridgeseg.nets.pid_mhenet.attention import CAE, EMA
-from bridgeseg.nets.pid_mhenet.encoder import D_WIDTH, P_WIDTH, Skip, plain_convs
+from bridgeseg.nets.pid_mhenet.encoder import Skip, plain_convs
 from bridgeseg.nets.pid_mhenet.options import PIDMHENetOptions
 
 
@@ -24,10 +24,10 @@ class UpBlock(nn.Module):
 class DetailChannel(nn.Module):
     """F_ch1 of eq. 5: EMA of the downsampled P map, or of the I map where there is no P branch."""
 
-    def __init__(self, width: int, pid: bool) -> None:
+    def __init__(self, width: int, options: PIDMHENetOptions) -> None:
         super().__init__()
-        self.project = conv_norm(P_WIDTH, width) if pid and width != P_WIDTH else nn.Identity()
-        self.ema = EMA(width)
+        self.project = conv_norm(options.p_width, width) if options.pid and width != options.p_width else nn.Identity()
+        self.ema = EMA(width, options.ema_groups)
 
     def forward(self, skip: Skip) -> Tensor:
         return self.ema(self.project(skip.i if skip.p is None else functional.max_pool2d(skip.p, 2)))
@@ -36,9 +36,9 @@ class DetailChannel(nn.Module):
 class SemanticChannel(nn.Module):
     """F_ch3 of eq. 3: the D map's mean, maximum and convolution, brought to the shape of the I map."""
 
-    def __init__(self, width: int, pid: bool) -> None:
+    def __init__(self, width: int, options: PIDMHENetOptions) -> None:
         super().__init__()
-        inputs = D_WIDTH if pid else width
+        inputs = options.d_width if options.pid else width
         self.branches = nn.ModuleList([nn.AvgPool2d(3, 1, 1), nn.MaxPool2d(3, 1, 1), conv_norm(inputs, inputs, 3)])
         self.merge = conv_norm(3 * inputs, width, 3)
 
@@ -52,7 +52,7 @@ class ContextChannel(nn.Module):
 
     def __init__(self, width: int, options: PIDMHENetOptions) -> None:
         super().__init__()
-        self.semantic = SemanticChannel(width, options.pid)
+        self.semantic = SemanticChannel(width, options)
         self.cae = CAE(width, options.cae_gate == "softmax")
         self.conv = conv_norm(width, width, 3)
 
@@ -67,7 +67,7 @@ class MFEDB(nn.Module):
         super().__init__()
         self.context = ContextChannel(width, options) if options.cae else None
         self.up = UpBlock(width, deep_width, width, options.batch_norm)
-        self.detail = DetailChannel(width, options.pid) if options.ema else None
+        self.detail = DetailChannel(width, options) if options.ema else None
 
     def forward(self, skip: Skip, deep: Tensor) -> Tensor:
         decoded = self.up(skip if self.context is None else Skip(self.context(skip)), deep)

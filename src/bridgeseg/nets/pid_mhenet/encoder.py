@@ -7,12 +7,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from bridgeseg.nets.backbone import MOBILENET_WIDTHS, mobilenet_stages
 from bridgeseg.nets.layers import conv_norm, enlarge, he_conv
 from bridgeseg.nets.pid_mhenet.options import PIDMHENetOptions
 from bridgeseg.nets.weights import downloading, read_weights
 
 I_WIDTHS, I_DEPTHS = (64, 128, 256, 512, 512), (2, 2, 3, 3, 3)
-P_WIDTH, D_WIDTH = 256, 64
 
 
 class Skip(NamedTuple):
@@ -38,6 +38,8 @@ def plain_convs(inputs: int, outputs: int, count: int, batch_norm: bool) -> list
 class IntegralBranch(nn.Module):
     """Table 1, which is VGG16: 64@512, 128@256, 256@128, 512@64, 512@32."""
 
+    widths = I_WIDTHS
+
     def __init__(self, batch_norm: bool) -> None:
         super().__init__()
         self.stages = nn.ModuleList(
@@ -55,30 +57,51 @@ class IntegralBranch(nn.Module):
             )
 
 
-def proportional_branch(from_stage2: bool) -> nn.ModuleList:
+class SlimIntegralBranch(nn.Module):
+    """A pretrained MobileNet in VGG16's place. Its maps have half the side: 32@256, 32@128, 64@64, 96@32, 128@16."""
+
+    widths = MOBILENET_WIDTHS
+
+    def __init__(self, pretrained: bool) -> None:
+        super().__init__()
+        self.stages = nn.ModuleList(mobilenet_stages(pretrained))
+
+
+def integral_branch(options: PIDMHENetOptions, pretrained: bool) -> IntegralBranch | SlimIntegralBranch:
+    if options.backbone == "mobilenet":
+        return SlimIntegralBranch(pretrained)
+    branch = IntegralBranch(options.batch_norm)
+    if pretrained:
+        branch.load_published(
+            options.weights or ("timm/vgg16_bn.tv_in1k" if options.batch_norm else "timm/vgg16.tv_in1k")
+        )
+    return branch
+
+
+def proportional_branch(i_widths: tuple[int, ...], width: int, from_stage2: bool) -> nn.ModuleList:
     """Table 2, "thick and long", for detail: 256@256, 256@128, 256@64."""
-    first = conv_norm(I_WIDTHS[1], P_WIDTH, 3) if from_stage2 else conv_norm(I_WIDTHS[0], P_WIDTH, 3, stride=2)
-    return nn.ModuleList([first, *(conv_norm(P_WIDTH, P_WIDTH, 3, stride=2) for _ in range(2))])
+    first = conv_norm(i_widths[1], width, 3) if from_stage2 else conv_norm(i_widths[0], width, 3, stride=2)
+    return nn.ModuleList([first, *(conv_norm(width, width, 3, stride=2) for _ in range(2))])
 
 
-def differential_branch(from_stage2: bool) -> nn.ModuleList:
+def differential_branch(i_widths: tuple[int, ...], width: int, from_stage2: bool) -> nn.ModuleList:
     """Table 3, "thin and short", for meaning: 64@64, 64@32, 64@16."""
-    first = (I_WIDTHS[1], 4) if from_stage2 else (I_WIDTHS[2], 2)
+    first = (i_widths[1], 4) if from_stage2 else (i_widths[2], 2)
     return nn.ModuleList(
-        nn.Sequential(nn.MaxPool2d(pool), *conv_norm(inputs, D_WIDTH, 3), *conv_norm(D_WIDTH, D_WIDTH, 3))
-        for inputs, pool in (first, (D_WIDTH, 2), (D_WIDTH, 2))
+        nn.Sequential(nn.MaxPool2d(pool), *conv_norm(inputs, width, 3), *conv_norm(width, width, 3))
+        for inputs, pool in (first, (width, 2), (width, 2))
     )
 
 
 class PAE(nn.Module):
     """PID aggregation enhancement (section 3.1.2): i + kp' p + ki' sigmoid(i) + kd' d, in the shape of i."""
 
-    def __init__(self, width: int, product: bool) -> None:
+    def __init__(self, width: int, options: PIDMHENetOptions) -> None:
         super().__init__()
-        self.p = conv_norm(P_WIDTH, width, 3, nn.Identity)
-        self.d = conv_norm(D_WIDTH, width, 3, nn.Identity)
+        self.p = conv_norm(options.p_width, width, 3, nn.Identity)
+        self.d = conv_norm(options.d_width, width, 3, nn.Identity)
         self.k = nn.Parameter(torch.zeros(3))
-        self.product = product
+        self.product = options.pae_fusion == "product"
 
     def gains(self) -> Tensor:
         """Eq. 2: (kp', ki', kd'), which sum to one."""
@@ -93,14 +116,15 @@ class PAE(nn.Module):
 class PIDEncoder(nn.Module):
     """Returns the five stages' skip connections. PAE's output replaces the I map; P and D run on unchanged."""
 
-    def __init__(self, options: PIDMHENetOptions) -> None:
+    def __init__(self, options: PIDMHENetOptions, pretrained: bool) -> None:
         super().__init__()
         self.options = options
-        self.integral = IntegralBranch(options.batch_norm)
+        self.integral = integral_branch(options, pretrained)
+        self.widths = self.integral.widths
         if options.pid:
-            self.proportional = proportional_branch(options.p_source == "stage2")
-            self.differential = differential_branch(options.d_source == "stage2")
-            self.pae = nn.ModuleList(PAE(width, options.pae_fusion == "product") for width in I_WIDTHS[2:])
+            self.proportional = proportional_branch(self.widths, options.p_width, options.p_source == "stage2")
+            self.differential = differential_branch(self.widths, options.d_width, options.d_source == "stage2")
+            self.pae = nn.ModuleList(PAE(width, options) for width in self.widths[2:])
 
     def forward(self, images: Tensor) -> list[Skip]:
         first = self.integral.stages[0](images)

@@ -17,20 +17,22 @@ class PIDMHENet(nn.Module):
     def __init__(self, classes: int, options: PIDMHENetOptions, pretrained: bool) -> None:
         super().__init__()
         self.encoder = _encoder(options, pretrained)
-        skips = self.encoder.widths if isinstance(self.encoder, TimmBackbone) else I_WIDTHS
+        skips = self.encoder.widths
+        widths = I_WIDTHS if isinstance(self.encoder, TimmBackbone) else skips
+        self.stride = 64 if options.backbone == "mobilenet" else 32  # Of the coarsest map.
         self.decoder = nn.ModuleList()
         deep = skips[4]
         for level in (3, 2, 1, 0):
-            width = I_WIDTHS[level]
+            width = widths[level]
             enhanced = options.mfedb and level >= 2
             self.decoder.append(
                 MFEDB(width, deep, options) if enhanced else UpBlock(skips[level], deep, width, options.batch_norm)
             )
             deep = width
-        self.classifier = nn.Sequential(*_to_full_size(options), nn.Conv2d(deep, classes, 1))
+        self.classifier = _classifier(deep, classes, options)
 
     def forward(self, images: Tensor) -> Tensor:
-        skips = [Skip(maps) if isinstance(maps, Tensor) else maps for maps in self.encoder(pad_to(images, 32))]
+        skips = [Skip(maps) if isinstance(maps, Tensor) else maps for maps in self.encoder(pad_to(images, self.stride))]
         maps = skips.pop().i
         for block in self.decoder:
             maps = block(skips.pop(), maps)
@@ -44,15 +46,14 @@ class PIDMHENet(nn.Module):
 def _encoder(options: PIDMHENetOptions, pretrained: bool) -> PIDEncoder | TimmBackbone:
     if options.backbone == "resnet50":
         return TimmBackbone("resnet50.a1_in1k", (2, 4, 8, 16, 32), pretrained)
-    encoder = PIDEncoder(options)
-    if pretrained:
-        default = "timm/vgg16_bn.tv_in1k" if options.batch_norm else "timm/vgg16.tv_in1k"
-        encoder.integral.load_published(options.weights or default)
-    return encoder
+    return PIDEncoder(options, pretrained)
 
 
-def _to_full_size(options: PIDMHENetOptions) -> list[nn.Module]:
-    """ResNet's finest map is half the size of the image, so its U-Net needs one more step up."""
-    if options.backbone == "vgg16":
-        return []
-    return [nn.UpsamplingBilinear2d(scale_factor=2), *plain_convs(I_WIDTHS[0], I_WIDTHS[0], 2, options.batch_norm)]
+def _classifier(width: int, classes: int, options: PIDMHENetOptions) -> nn.Sequential:
+    """The finest map of ResNet and MobileNet is half the size of the image, so they need one more step up."""
+    if options.backbone == "mobilenet":
+        return nn.Sequential(nn.Conv2d(width, classes, 1), nn.Upsample(scale_factor=2, mode="bilinear"))
+    up = []
+    if options.backbone == "resnet50":
+        up = [nn.UpsamplingBilinear2d(scale_factor=2), *plain_convs(width, width, 2, options.batch_norm)]
+    return nn.Sequential(*up, nn.Conv2d(width, classes, 1))

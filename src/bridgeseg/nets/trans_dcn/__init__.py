@@ -4,6 +4,7 @@ Section, equation and table numbers are the paper's. Shapes are channels@side fo
 """
 
 from bridgeseg.nets.trans_dcn.network import TransDCN
-from bridgeseg.nets.trans_dcn.options import TransDCNOptions
+from bridgeseg.nets.trans_dcn.options import SegFormerOptions, TransDCNOptions
+from bridgeseg.nets.trans_dcn.segformer import SegFormer
 
-__all__ = ["TransDCN", "TransDCNOptions"]
+__all__ = ["SegFormer", "SegFormerOptions", "TransDCN", "TransDCNOptions"]

@@ -6,8 +6,6 @@ from torch.nn import functional
 
 from bridgeseg.nets.layers import conv_norm
 
-GROUPS = 4
-
 
 def sampling_points(offsets: Tensor, dilation: int) -> Tensor:
     """Return p + dilation * tap + offset in pixels. Both it and `offsets` are (N, groups, 9, H, W, 2), as (x, y)."""
@@ -36,11 +34,12 @@ def deformable_sample(values: Tensor, points: Tensor, modulation: Tensor) -> Ten
 class Guide(nn.Module):
     """Predicts where each of a group's nine taps samples, and how much it counts (softmax over the taps)."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, groups: int) -> None:
         super().__init__()
+        self.groups = groups
         self.depthwise = conv_norm(width, width, 3, nn.LeakyReLU, groups=width, bias=True)
-        self.offsets = nn.Conv2d(width, GROUPS * 9 * 2, 1)
-        self.modulation = nn.Conv2d(width, GROUPS * 9, 1)
+        self.offsets = nn.Conv2d(width, groups * 9 * 2, 1)
+        self.modulation = nn.Conv2d(width, groups * 9, 1)
         for parameter in (*self.offsets.parameters(), *self.modulation.parameters()):
             nn.init.zeros_(parameter)
 
@@ -48,25 +47,29 @@ class Guide(nn.Module):
         """Return offsets (N, groups, 9, H, W, 2) in pixels and modulation (N, groups, 9, H, W)."""
         height, width = maps.shape[2:]
         guide = self.depthwise(maps)
-        offsets = self.offsets(guide).reshape(-1, GROUPS, 9, 2, height, width).permute(0, 1, 2, 4, 5, 3)
-        return offsets, self.modulation(guide).reshape(-1, GROUPS, 9, height, width).softmax(2)
+        offsets = self.offsets(guide).reshape(-1, self.groups, 9, 2, height, width).permute(0, 1, 2, 4, 5, 3)
+        return offsets, self.modulation(guide).reshape(-1, self.groups, 9, height, width).softmax(2)
 
 
 class FixedGuide(nn.Module):
     """No offsets and equal weights: what a `Guide` gives before it has learned anything."""
 
+    def __init__(self, groups: int) -> None:
+        super().__init__()
+        self.groups = groups
+
     def forward(self, maps: Tensor) -> tuple[Tensor, Tensor]:
-        shape = (maps.shape[0], GROUPS, 9, maps.shape[2], maps.shape[3])
+        shape = (maps.shape[0], self.groups, 9, maps.shape[2], maps.shape[3])
         return maps.new_zeros((*shape, 2)), maps.new_ones(shape) / 9
 
 
 class DeformableConv(nn.Module):
     """Eq. 9 between two linear layers, 256@32 to 256@32."""
 
-    def __init__(self, width: int, dilation: int, deform: bool) -> None:
+    def __init__(self, width: int, dilation: int, deform: bool, groups: int = 4) -> None:
         super().__init__()
         self.dilation = dilation
-        self.guide = Guide(width) if deform else FixedGuide()
+        self.guide = Guide(width, groups) if deform else FixedGuide(groups)
         self.value, self.output = nn.Conv2d(width, width, 1), nn.Conv2d(width, width, 1)
         for linear in (self.value, self.output):
             nn.init.xavier_uniform_(linear.weight)

@@ -8,6 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from bridgeseg.errors import InputError
+from bridgeseg.nets.backbone import MOBILENET_WIDTHS, TimmBackbone, mobilenet_stages
+from bridgeseg.nets.trans_dcn.options import EncoderOptions
 from bridgeseg.nets.weights import downloading, read_weights
 
 HEAD_WIDTH = 64
@@ -135,11 +137,7 @@ class TransformerEncoder(nn.Module):
         initialise(self)
 
     def forward(self, maps: Tensor) -> list[Tensor]:
-        outputs = []
-        for stage in self.stages:
-            maps = stage(maps)
-            outputs.append(maps)
-        return outputs
+        return [maps := stage(maps) for stage in self.stages]
 
     def load_published(self, source: str) -> None:
         """Load a MiT checkpoint in Hugging Face's layout, from the hub or a folder."""
@@ -156,6 +154,32 @@ class TransformerEncoder(nn.Module):
                 "Set the option weights to a MiT that does, or start from random weights with --no-pretrained."
             )
         self.load_state_dict({name: published[name].reshape(tensor.shape) for name, tensor in ours.items()})
+
+
+class HybridEncoder(nn.Module):
+    """The slim encoder: a pretrained MobileNet down to stride 16, then table 1's fourth stage for the whole view."""
+
+    def __init__(self, width: int, depth: int, pretrained: bool) -> None:
+        super().__init__()
+        stem, first, second, third, _ = mobilenet_stages(pretrained)
+        fourth = Stage(MOBILENET_WIDTHS[3], width, 2, REDUCTIONS[3], [0.0] * depth)
+        initialise(fourth)
+        self.widths = (*MOBILENET_WIDTHS[1:4], width)
+        self.stages = nn.ModuleList([nn.Sequential(stem, first), second, third, fourth])
+
+    def forward(self, maps: Tensor) -> list[Tensor]:
+        return [maps := stage(maps) for stage in self.stages]
+
+
+def build_encoder(options: EncoderOptions, pretrained: bool) -> TransformerEncoder | HybridEncoder | TimmBackbone:
+    if options.backbone == "hybrid":
+        return HybridEncoder(options.widths[3], options.depths[3], pretrained)
+    if options.backbone != "mit":
+        return TimmBackbone(options.backbone, (4, 8, 16, 32), pretrained)
+    encoder = TransformerEncoder(options.widths, options.depths)
+    if pretrained:
+        encoder.load_published(options.weights)
+    return encoder
 
 
 def _our_name(name: str) -> str:

@@ -8,7 +8,7 @@ from torch.nn.utils import fuse_conv_bn_eval
 
 from bridgeseg.nets.layers import enlarge
 from bridgeseg.nets.trans_dcn.heads import Head
-from bridgeseg.nets.trans_dcn.mfa import MFA, WIDTH
+from bridgeseg.nets.trans_dcn.mfa import MFA
 
 
 def _conv(weight: Tensor, bias: Tensor | None = None, stride: int = 1) -> nn.Conv2d:
@@ -54,7 +54,7 @@ class FoldedMFA(nn.Module):
     def __init__(self, mfa: MFA) -> None:
         super().__init__()
         weight, bias = _with_norm(mfa.fuse)
-        fourth, third, second, first = weight.split(WIDTH, 1)
+        fourth, third, second, first = weight.chunk(4, 1)
         third, third_bias = _after(third, mfa.projections[2])
         fourth, fourth_bias = _after(fourth, mfa.projections[3])
         self.first = nn.Sequential(ProjectedReduction(mfa.projections[0], mfa.reduce1), _conv(first))

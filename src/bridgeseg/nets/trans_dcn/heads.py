@@ -2,10 +2,13 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from bridgeseg.nets.layers import conv_norm, enlarge, he_conv
+from bridgeseg.nets.trans_dcn.options import TransDCNOptions
 
-WIDTH = 256
+STRIDE = 4
+RARE_LOGIT = -3.5
 
 
 def separable(inputs: int, outputs: int) -> nn.Sequential:
@@ -15,17 +18,32 @@ def separable(inputs: int, outputs: int) -> nn.Sequential:
     )
 
 
+def classifier(width: int, classes: int, subpixel: bool) -> nn.Conv2d:
+    """One logit for each class or, with `subpixel`, for each class and pixel of a block."""
+    if not subpixel:
+        return nn.Conv2d(width, classes, 1)
+    conv = nn.Conv2d(width, classes * STRIDE**2, 1)
+    nn.init.normal_(conv.weight, std=0.01)
+    nn.init.constant_(conv.get_parameter("bias"), RARE_LOGIT)
+    return conv
+
+
+def to_full_size(logits: Tensor, subpixel: bool) -> Tensor:
+    return functional.pixel_shuffle(logits, STRIDE) if subpixel else enlarge(logits, STRIDE, corners=True)
+
+
 class Head(nn.Module):
     """The pyramid's 256@32 and ASFF's 128@128 to logits, classes@128."""
 
-    def __init__(self, inputs: int, classes: int) -> None:
+    def __init__(self, classes: int, options: TransDCNOptions) -> None:
         super().__init__()
+        width = options.decoder_width
         self.layers = nn.Sequential(
-            *separable(inputs, WIDTH),
-            nn.Dropout(0.5),
-            *separable(WIDTH, WIDTH),
-            nn.Dropout(0.1),
-            nn.Conv2d(WIDTH, classes, 1),
+            *separable(width + options.asff_width * options.asff, width),
+            nn.Dropout(0.5 * options.dropout),
+            *separable(width, width),
+            nn.Dropout(0.1 * options.dropout),
+            classifier(width, classes, options.subpixel),
         )
 
     def forward(self, context: Tensor, detail: Tensor | None) -> Tensor:
@@ -33,6 +51,6 @@ class Head(nn.Module):
         return self.layers(context if detail is None else torch.cat([context, detail], 1))
 
 
-def auxiliary_head(inputs: int, classes: int) -> nn.Sequential:
+def auxiliary_head(inputs: int, width: int, classes: int) -> nn.Sequential:
     """The FCN head of eq. 11, used only in training: 768@32 to classes@32."""
-    return nn.Sequential(*conv_norm(inputs, 192, 3, nn.LeakyReLU), nn.Dropout(0.1), nn.Conv2d(192, classes, 1))
+    return nn.Sequential(*conv_norm(inputs, width, 3, nn.LeakyReLU), nn.Dropout(0.1), nn.Conv2d(width, classes, 1))

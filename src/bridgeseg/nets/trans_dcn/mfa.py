@@ -6,19 +6,17 @@ from torch import Tensor, nn
 from bridgeseg.nets.layers import conv_norm, enlarge
 from bridgeseg.nets.trans_dcn.encoder import initialise
 
-WIDTH = 768
-
 
 class MFA(nn.Module):
     """Projects the four stages to 768 channels, brings them to stride 16 and fuses them into 768@32."""
 
-    def __init__(self, widths: tuple[int, ...]) -> None:
+    def __init__(self, widths: tuple[int, ...], width: int, dropout: bool) -> None:
         super().__init__()
-        self.projections = nn.ModuleList(nn.Conv2d(width, WIDTH, 1) for width in widths)
-        self.reduce1 = nn.Sequential(*_conv(WIDTH, WIDTH // 2, 3, 2), *_conv(WIDTH // 2, WIDTH, 3, 2))
-        self.reduce2 = _conv(WIDTH, WIDTH, 3, 2)
-        self.fuse = _conv(4 * WIDTH, WIDTH, 1, 1)
-        self.drop = nn.Dropout2d(0.1)
+        self.projections = nn.ModuleList(nn.Conv2d(inputs, width, 1) for inputs in widths)
+        self.reduce1 = nn.Sequential(*_conv(width, width // 2, 3, 2), *_conv(width // 2, width, 3, 2))
+        self.reduce2 = _conv(width, width, 3, 2)
+        self.fuse = _conv(4 * width, width, 1, 1)
+        self.drop = nn.Dropout2d(0.1 * dropout)
         initialise(self)
         nn.init.kaiming_normal_(self.fuse.get_parameter("0.weight"), mode="fan_out")
 
@@ -32,9 +30,9 @@ class MFA(nn.Module):
 class LastStage(nn.Module):
     """Table 3 without MFA: stage 4 alone, as 768@32. The auxiliary head then reads stage 3 as it is."""
 
-    def __init__(self, widths: tuple[int, ...]) -> None:
+    def __init__(self, widths: tuple[int, ...], width: int) -> None:
         super().__init__()
-        self.projection = nn.Conv2d(widths[3], WIDTH, 1)
+        self.projection = nn.Conv2d(widths[3], width, 1)
         initialise(self)
 
     def forward(self, stages: list[Tensor]) -> tuple[Tensor, Tensor]:

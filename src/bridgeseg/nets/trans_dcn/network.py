@@ -5,13 +5,12 @@ from copy import deepcopy
 
 from torch import Tensor, nn
 
-from bridgeseg.nets.backbone import TimmBackbone
 from bridgeseg.nets.layers import crop_to, enlarge, pad_to
 from bridgeseg.nets.trans_dcn import mfa, spp_dcn
 from bridgeseg.nets.trans_dcn.asff import ASFF
-from bridgeseg.nets.trans_dcn.encoder import TransformerEncoder
+from bridgeseg.nets.trans_dcn.encoder import build_encoder
 from bridgeseg.nets.trans_dcn.folds import FoldedHead, FoldedMFA
-from bridgeseg.nets.trans_dcn.heads import Head, auxiliary_head
+from bridgeseg.nets.trans_dcn.heads import Head, auxiliary_head, to_full_size
 from bridgeseg.nets.trans_dcn.options import TransDCNOptions
 
 
@@ -20,19 +19,20 @@ class TransDCN(nn.Module):
 
     def __init__(self, classes: int, options: TransDCNOptions, pretrained: bool) -> None:
         super().__init__()
-        self.encoder = _encoder(options, pretrained)
-        widths = self.encoder.widths
-        self.mfa: nn.Module = mfa.MFA(widths) if options.mfa else mfa.LastStage(widths)
-        self.pyramid = spp_dcn.build_pyramid(mfa.WIDTH, options)
+        self.encoder = build_encoder(options, pretrained)
+        widths, fused, self.options = self.encoder.widths, options.mfa_width, options
+        self.mfa: nn.Module = mfa.MFA(widths, fused, options.dropout) if options.mfa else mfa.LastStage(widths, fused)
+        self.pyramid = spp_dcn.build_pyramid(fused, options)
         self.asff = ASFF(widths[:3], options.asff_width) if options.asff else None
-        self.head: nn.Module = Head(spp_dcn.WIDTH + (options.asff_width if options.asff else 0), classes)
-        self.aux_head = auxiliary_head(mfa.WIDTH if options.mfa else widths[2], classes) if options.aux else None
+        self.head: nn.Module = Head(classes, options)
+        aux_inputs = fused if options.mfa else widths[2]
+        self.aux_head = auxiliary_head(aux_inputs, fused // 4, classes) if options.aux else None
 
     def forward(self, images: Tensor) -> Tensor | tuple[Tensor, Tensor]:
         stages = self.encoder(pad_to(images, 32))
         fused, third = self.mfa(stages)
         detail = None if self.asff is None else self.asff(stages[:3])
-        logits = crop_to(enlarge(self.head(self.pyramid(fused), detail), 4, corners=True), images)
+        logits = crop_to(to_full_size(self.head(self.pyramid(fused), detail), self.options.subpixel), images)
         if self.training and self.aux_head is not None:
             return logits, crop_to(enlarge(self.aux_head(third), 16, corners=True), images)
         return logits
@@ -49,14 +49,5 @@ class TransDCN(nn.Module):
         if isinstance(net.mfa, mfa.MFA):
             net.mfa = FoldedMFA(net.mfa)
         if isinstance(net.head, Head):
-            net.head = FoldedHead(net.head, spp_dcn.WIDTH)
+            net.head = FoldedHead(net.head, self.options.decoder_width)
         return net.eval()
-
-
-def _encoder(options: TransDCNOptions, pretrained: bool) -> TransformerEncoder | TimmBackbone:
-    if options.backbone != "mit":
-        return TimmBackbone(options.backbone, (4, 8, 16, 32), pretrained)
-    encoder = TransformerEncoder(options.widths, options.depths)
-    if pretrained:
-        encoder.load_published(options.weights)
-    return encoder

@@ -9,8 +9,6 @@ from bridgeseg.nets.trans_dcn.deformable import DeformableConv
 from bridgeseg.nets.trans_dcn.norms import PooledNorm, SharedConvNorm
 from bridgeseg.nets.trans_dcn.options import TransDCNOptions
 
-WIDTH = 256
-
 
 class SE(nn.Module):
     """Eq. 4: squeeze and excitation, which weights each channel by what the whole map holds."""
@@ -28,16 +26,17 @@ class DeformableBranch(nn.Module):
 
     def __init__(self, inputs: int, dilation: int, options: TransDCNOptions) -> None:
         super().__init__()
-        self.entry = conv_norm(inputs, WIDTH, 1, nn.LeakyReLU)
-        self.dcn = DeformableConv(WIDTH, dilation, options.deform)
-        self.norm = nn.BatchNorm2d(WIDTH)
-        self.se = SE(WIDTH) if options.se else nn.Identity()
+        width = options.decoder_width
+        self.entry = conv_norm(inputs, width, 1, nn.LeakyReLU)
+        self.dcn = DeformableConv(width, dilation, options.deform, options.dcn_groups)
+        self.norm = nn.BatchNorm2d(width)
+        self.se = SE(width) if options.se else nn.Identity()
         self.mlp = (
-            nn.Sequential(nn.Conv2d(WIDTH, 4 * WIDTH, 1), nn.LeakyReLU(), nn.Conv2d(4 * WIDTH, WIDTH, 1))
+            nn.Sequential(nn.Conv2d(width, 4 * width, 1), nn.LeakyReLU(), nn.Conv2d(4 * width, width, 1))
             if options.mlp
             else nn.Identity()
         )
-        self.drop = DropPath(0.2)
+        self.drop = DropPath(0.2 * options.dropout)
         self.shortcut = options.shortcut
 
     def forward(self, maps: Tensor) -> Tensor:
@@ -49,9 +48,9 @@ class DeformableBranch(nn.Module):
 class PooledBranch(nn.Module):
     """The whole map's mean, 768@32 to 256@32."""
 
-    def __init__(self, inputs: int) -> None:
+    def __init__(self, inputs: int, width: int) -> None:
         super().__init__()
-        self.layers = nn.Sequential(he_conv(inputs, WIDTH, bias=False), PooledNorm(WIDTH), nn.LeakyReLU())
+        self.layers = nn.Sequential(he_conv(inputs, width, bias=False), PooledNorm(width), nn.LeakyReLU())
 
     def forward(self, maps: Tensor) -> Tensor:
         return self.layers(maps.mean((2, 3), keepdim=True)).expand(-1, -1, maps.shape[2], maps.shape[3])
@@ -62,14 +61,14 @@ class SPPDCN(nn.Module):
 
     def __init__(self, inputs: int, options: TransDCNOptions) -> None:
         super().__init__()
-        count = len(options.dilations)
+        count, width = len(options.dilations), options.decoder_width
         self.point = nn.Sequential(
-            he_conv(inputs, WIDTH, bias=False), *conv_norm(WIDTH, WIDTH, 1, nn.LeakyReLU, groups=WIDTH)
+            he_conv(inputs, width, bias=False), *conv_norm(width, width, 1, nn.LeakyReLU, groups=width)
         )
-        self.bridge = SharedConvNorm(WIDTH, inputs, uses=count, bias=False)
+        self.bridge = SharedConvNorm(width, inputs, uses=count, bias=False)
         self.branches = nn.ModuleList(DeformableBranch(2 * inputs, dilation, options) for dilation in options.dilations)
-        self.pooled = PooledBranch(inputs)
-        self.merge = conv_norm((count + 2) * WIDTH, WIDTH, 1, nn.LeakyReLU)
+        self.pooled = PooledBranch(inputs, width)
+        self.merge = conv_norm((count + 2) * width, width, 1, nn.LeakyReLU)
 
     def forward(self, maps: Tensor) -> Tensor:
         outputs = [self.point(maps)]
@@ -83,9 +82,10 @@ class ASPP(nn.Module):
 
     def __init__(self, inputs: int, options: TransDCNOptions) -> None:
         super().__init__()
-        atrous = (conv_norm(inputs, WIDTH, 3, nn.LeakyReLU, dilation=dilation) for dilation in options.dilations)
-        self.branches = nn.ModuleList([conv_norm(inputs, WIDTH, 1, nn.LeakyReLU), *atrous, PooledBranch(inputs)])
-        self.merge = conv_norm(len(self.branches) * WIDTH, WIDTH, 1, nn.LeakyReLU)
+        width = options.decoder_width
+        atrous = (conv_norm(inputs, width, 3, nn.LeakyReLU, dilation=dilation) for dilation in options.dilations)
+        self.branches = nn.ModuleList([conv_norm(inputs, width, 1, nn.LeakyReLU), *atrous, PooledBranch(inputs, width)])
+        self.merge = conv_norm(len(self.branches) * width, width, 1, nn.LeakyReLU)
 
     def forward(self, maps: Tensor) -> Tensor:
         return self.merge(torch.cat([branch(maps) for branch in self.branches], 1))
@@ -94,5 +94,5 @@ class ASPP(nn.Module):
 def build_pyramid(inputs: int, options: TransDCNOptions) -> nn.Module:
     """Return SPP-DCN or what replaces it in an ablation."""
     if options.pyramid == "none":
-        return conv_norm(inputs, WIDTH, 3, nn.LeakyReLU)
+        return conv_norm(inputs, options.decoder_width, 3, nn.LeakyReLU)
     return SPPDCN(inputs, options) if options.pyramid == "spp-dcn" else ASPP(inputs, options)
