@@ -1,15 +1,17 @@
 import csv
 import json
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 from fakes import dark_model
 
 import bridgeseg
 from bridgeseg.datasets import load_sample, read_dataset
-from bridgeseg.records import IGNORE
+from bridgeseg.measuring import with_scale
+from bridgeseg.records import IGNORE, Lens, Scale
 from bridgeseg.review import reports
-from bridgeseg.store import holding
+from bridgeseg.store import holding, save_record
 
 SQUARE = [[[[400, 400], [500, 400], [500, 450], [400, 450]]]]
 
@@ -237,3 +239,20 @@ def test_a_cut_makes_two_defects_of_the_same_length_together(tab, folder):
     crack, _, piece = defects(folder)
     assert (crack.length_px, piece.length_px) == (pytest.approx(300, abs=4), pytest.approx(100, abs=4))
     assert len(tab.defects()) == 5
+
+
+@pytest.mark.parametrize("lens", [None, Lens((900, 900), (400, 300), (-0.1, 0, 0, 0, 0))])
+def test_lists_read_without_shapes_show_what_the_whole_photo_does(tab, open_tab, folder, lens):
+    inspection = bridgeseg.open_inspection(folder)
+    scale = Scale(0.5, "given", lens=lens)
+    found = inspection.photo("a.png")
+    sized = tuple(with_scale(one, scale) for one in found.defects)
+    save_record(inspection, replace(found, scale=scale, defects=sized), inspection.head("a.png").origin)
+    tab.edit("judge", 1, status="accepted")
+    tab.edit("draw", label="crack", line=[[202, 260], [202, 540]], follow_px=10)
+
+    def bare(photo):
+        return [vars(one) | {"outline": (), "centreline": ()} for one in photo.defects]
+
+    assert bare(inspection.photo("a.png", shapes=False, profiles=True)) == bare(inspection.photo("a.png"))
+    assert [len(photo["rows"]) for photo in open_tab(folder).index()["photos"]] == [3, 2]

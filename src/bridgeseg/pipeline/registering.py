@@ -52,7 +52,8 @@ def place_and_link(inspection: Inspection, cores: int) -> None:
 
 def _with_own_scale(inspection: Inspection, name: str) -> Photo:
     """Return a photo without its defects, and with the scale that the reviewer or its run gave it."""
-    photo, edits = inspection.photo(name, shapes=False, edits=False), read_edits(inspection.folder, name)
+    photo = inspection.photo(name, shapes=False, edits=False)
+    edits = read_edits(inspection.folder, name, shapes=False)
     own = None if photo.scale and photo.scale.source == "linked" else photo.scale
     return replace(photo, defects=(), scale=(edits and edits.fits(photo) and edits.scale) or own)
 

@@ -5,7 +5,6 @@ import threading
 import time
 import zlib
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,7 @@ from bridgeseg.records import Defect, Photo
 from bridgeseg.review.cache import Cache
 from bridgeseg.store import Inspection
 from bridgeseg.store.decisions import read_decisions
-from bridgeseg.store.edits import EDITS, Decision, Edits, checksum, lay_over, read_edits
+from bridgeseg.store.edits import EDITS, Edits, checksum, lay_over, needs_shapes, read_edits
 
 Times = tuple[int, int]
 # For each photo its findings' checksum, and a number that changes when its surface has to be linked again.
@@ -44,25 +43,6 @@ class _Entry(msgspec.Struct, frozen=True):
     identity: str
     linking: int  # Changes with whatever bears on how its sightings are linked, and not with a mere verdict or note.
     summary: Summary
-
-
-@dataclass(frozen=True)
-class _BriefDefect(Defect):
-    """Shapes are nearly all of an edits file, and a row needs none: they are skipped, not parsed."""
-
-    outline: msgspec.Raw  # type: ignore[assignment]
-    centreline: msgspec.Raw = ()  # type: ignore[assignment]
-    width_profile_px: msgspec.Raw = ()  # type: ignore[assignment]
-
-
-@dataclass(frozen=True)
-class _BriefDecision(Decision):
-    defect: _BriefDefect
-
-
-@dataclass(frozen=True)
-class _BriefEdits(Edits):
-    decisions: tuple[_BriefDecision, ...] = ()
 
 
 class Clock:
@@ -209,10 +189,9 @@ def _times_below(folder: str | Path, prefix: str = "") -> dict[str, int]:
 
 def _read_briefly(inspection: Inspection, name: str) -> tuple[Photo, Photo, Edits | None]:
     found = inspection.photo(name, shapes=False, edits=False, doubtful=True)
-    edits = read_edits(inspection.folder, name, _BriefEdits)
+    edits = read_edits(inspection.folder, name, shapes=False)
     if edits is None:
         return found, found, None
-    slanted = found.scale and found.scale.homography  # Sizes in mm then depend on the shapes.
-    if edits.fits(found) and edits.findings == checksum(found.defects) and not slanted:
+    if edits.fits(found) and not needs_shapes(found, edits):
         return found, lay_over(found, edits, inspection.grade), edits
     return found, inspection.photo(name, rejected=True, doubtful=True), edits

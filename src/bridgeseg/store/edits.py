@@ -68,6 +68,25 @@ class Edits:
         return same and (self.width, self.height) == (photo.width, photo.height)
 
 
+@dataclass(frozen=True)
+class _BareDefect(Defect):
+    """Shapes are nearly all of an edits file. These are skipped, not parsed."""
+
+    outline: msgspec.Raw  # type: ignore[assignment]
+    centreline: msgspec.Raw = ()  # type: ignore[assignment]
+    width_profile_px: msgspec.Raw = ()  # type: ignore[assignment]
+
+
+@dataclass(frozen=True)
+class _BareDecision(Decision):
+    defect: _BareDefect
+
+
+@dataclass(frozen=True)
+class _BareEdits(Edits):
+    decisions: tuple[_BareDecision, ...] = ()
+
+
 def edits_path(folder: Path, name: str) -> Path:
     return folder / EDITS / f"{name}.json"
 
@@ -88,9 +107,15 @@ def no_edits(photo: Photo) -> Edits:
     return Edits(FORMAT, photo.width, photo.height, photo.taken, checksum(photo.defects), identity=photo.identity)
 
 
-def read_edits(folder: Path, name: str, kind: type[Edits] = Edits) -> Edits | None:
-    """Return a photo's edits as they were saved, or None if nobody has touched it."""
-    return read_precious(edits_path(folder, name), kind, "to review that photo anew")
+def read_edits(folder: Path, name: str, *, shapes: bool = True, profiles: bool = False) -> Edits | None:
+    """Return a photo's edits as they were saved, or None if nobody has touched it. Options: see `read_record`."""
+    edits = read_precious(edits_path(folder, name), Edits if shapes else _BareEdits, "to review that photo anew")
+    for decision in edits.decisions if edits and not shapes else ():
+        own = vars(decision.defect)  # Nobody else has it yet, and a copy costs as much again.
+        profile = own["width_profile_px"] if profiles else ()
+        profile = profile and msgspec.json.decode(profile, type=tuple[tuple[float, float], ...])
+        own.update(outline=(), centreline=(), width_profile_px=profile)
+    return edits
 
 
 def write_edits(folder: Path, name: str, edits: Edits) -> None:
@@ -165,19 +190,39 @@ def with_spacings(photo: Photo, edits: Edits, earlier: Edits | None = None) -> E
     return replace(edits, spacings_px={one.id: one.spacing_px for one in respaced(now)})
 
 
+def to_be_sized(photo: Photo, edits: Edits) -> set[int]:
+    """Return the ids of the defects that differ from the model's by more than a verdict or a note."""
+    found = {defect.id: defect for defect in photo.defects}
+
+    def is_as_found(defect: Defect) -> bool:
+        own = found.get(defect.id)
+        if edits.scale or own is None or edits.spacings_px.get(defect.id, own.spacing_px) != own.spacing_px:
+            return False
+        return defect is own or vars(defect) | {"status": own.status, "note": own.note} == vars(own)
+
+    return {id for id, defect in defects_of(photo, edits).items() if not is_as_found(defect)}
+
+
+def needs_shapes(photo: Photo, edits: Edits) -> bool:
+    """Tell whether laying the edits over the model's `photo` takes the outlines of both."""
+    if edits.findings != checksum(photo.defects):
+        return True
+    scale = edits.scale or photo.scale  # At a slant or through a lens, sizes in mm depend on the shapes.
+    return bool(scale and (scale.homography or scale.lens) and to_be_sized(photo, edits))
+
+
 def lay_over(photo: Photo, edits: Edits, grade: Grader) -> Photo:
     """Return the model's `photo` as the reviewer left it, rejected defects included, in order of id."""
     from bridgeseg.measuring import with_scale
 
-    reviewed = replace(photo, scale=edits.scale or photo.scale)
-    decided = {decision.defect.id for decision in edits.decisions}
+    reviewed, changed = replace(photo, scale=edits.scale or photo.scale), to_be_sized(photo, edits)
 
     def current(defect: Defect) -> Defect:
-        spacing = edits.spacings_px.get(defect.id, defect.spacing_px)
-        if not (edits.scale or defect.id in decided or spacing != defect.spacing_px):
+        if defect.id not in changed:
             return defect
         # Sized and graded on every reading: a later `inspect` may have brought another scale or other rules.
-        sized = with_scale(replace(defect, spacing_px=spacing), reviewed.scale)
+        spaced = replace(defect, spacing_px=edits.spacings_px.get(defect.id, defect.spacing_px))
+        sized = with_scale(spaced, reviewed.scale)
         return replace(sized, grade=grade(sized, reviewed))
 
     return replace(reviewed, defects=tuple(map(current, defects_of(photo, edits).values())))

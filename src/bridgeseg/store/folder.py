@@ -16,7 +16,7 @@ from bridgeseg.media.find import natural_key
 from bridgeseg.records import Defect, Grade, Photo
 from bridgeseg.store.carry_over import current_edits
 from bridgeseg.store.decisions import read_decisions
-from bridgeseg.store.edits import lay_over
+from bridgeseg.store.edits import lay_over, needs_shapes, read_edits
 from bridgeseg.store.presentation import Presentation, read_presentation
 from bridgeseg.store.record import Head, Origin, VideoRecord, read_head, read_record
 from bridgeseg.store.register import Register
@@ -135,13 +135,12 @@ class Inspection:
         many times quicker and may leave outlines, centrelines and, unless `profiles`, width profiles empty.
         `edits=False` gives the model's own output.
         """
-        edited = edits and self.edits_path(name).exists()
         try:
-            photo = read_record(self.record_path(name), shapes or edited, profiles)
+            photo = read_record(self.record_path(name), shapes, profiles)
         except FileNotFoundError:
             raise InputError(f"{self.folder} has no photo named {name}.") from None
-        if edited:
-            photo = self._reviewed(photo)
+        if edits and self.edits_path(name).exists():
+            photo = self._reviewed(photo) if shapes else self._reviewed_bare(photo, profiles)
         hidden = {"rejected": not rejected, "doubtful": not doubtful}
         kept = tuple(defect for defect in photo.defects if not hidden.get(defect.status))
         return photo if len(kept) == len(photo.defects) else replace(photo, defects=kept)
@@ -237,6 +236,12 @@ class Inspection:
                 found, notes=(*found.notes, "Its review was of another photo with this name, and is not used.")
             )
         return lay_over(found, edits, self.grade)
+
+    def _reviewed_bare(self, found: Photo, profiles: bool) -> Photo:
+        edits = read_edits(self.folder, found.name, shapes=False, profiles=profiles)
+        if edits and edits.fits(found) and not needs_shapes(found, edits):
+            return lay_over(found, edits, self.grade)
+        return self._reviewed(read_record(self.record_path(found.name)))
 
     def _names_in(self, part: str) -> Iterator[str]:
         top = self.folder / part

@@ -1,6 +1,7 @@
 """Versioned JSON files, and digests of what they were made from."""
 
 import hashlib
+import re
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,6 +12,7 @@ from bridgeseg.errors import InputError
 
 FORMAT = 2  # Of the inspection folder: its header, records, edits, runs and surfaces.
 T = TypeVar("T")
+_FORMAT_FIRST = re.compile(rb'\{"format":(\d{1,9}),')  # As `encode` writes it, which saves a pass over the bytes.
 
 
 class DamagedError(InputError):
@@ -24,7 +26,8 @@ class Versioned(msgspec.Struct):
 def decode_versioned(path: Path, data: bytes, kind: type[T], newest: int = FORMAT) -> T:
     """Parse the bytes of a JSON file that has a `format` number; one from a later release is refused."""
     try:
-        version = msgspec.json.decode(data, type=Versioned).format
+        first = _FORMAT_FIRST.match(data)
+        version = int(first[1]) if first else msgspec.json.decode(data, type=Versioned).format
         if version > newest:
             raise InputError(f"{path}: written by a newer bridgeseg (format {version}). Upgrade to open it.")
         return msgspec.json.decode(data, type=kind)
