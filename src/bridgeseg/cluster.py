@@ -2,7 +2,7 @@
 
 import logging
 import socket
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from itertools import islice
@@ -12,10 +12,11 @@ import cv2
 import msgspec
 
 from bridgeseg.errors import InputError, UsageError
-from bridgeseg.pipeline.finders import Finder, load_finder
-from bridgeseg.pipeline.job import Job, Outcome, Settings, Task
+from bridgeseg.pipeline.detectors import Detector, load_detector
+from bridgeseg.pipeline.job import Job, Outcome, Task
 from bridgeseg.pipeline.process import process
-from bridgeseg.pipeline.threads import Runner
+from bridgeseg.pipeline.settings import Settings
+from bridgeseg.pipeline.threads import Runner, TaskProgress
 from bridgeseg.store import is_inspection
 
 RETRIES = 3  # Of a task whose worker or node has died.
@@ -28,14 +29,14 @@ def on_ray(address: str) -> Runner:
         _check_address(address)
     import ray
 
-    def run(job: Job, finder: Finder, tasks: Sequence[Task], _: Callable[..., None]) -> Generator[Outcome, None, None]:
+    def run(job: Job, detector: Detector, tasks: Sequence[Task], _: TaskProgress) -> Generator[Outcome, None, None]:
         with _connected(address):
             remote = ray.remote(num_cpus=1, max_retries=RETRIES)(_work)
             shared, waiting, running = ray.put(job), iter(tasks), dict[Any, Task]()
             try:
                 while True:
                     for task in islice(waiting, _QUEUED - len(running)):
-                        running[remote.remote(shared, finder.fingerprint, task)] = task
+                        running[remote.remote(shared, detector.fingerprint, task)] = task
                     if not running:
                         return
                     (done,), _ = ray.wait(list(running))
@@ -91,14 +92,14 @@ def _outcome(reference: Any, task: Task) -> Outcome:
 def _work(job: Job, fingerprint: str, task: Task) -> Outcome:
     if not is_inspection(job.inspection.folder):
         raise InputError(f"{job.inspection.folder} is not there. Every node must see the same storage.")
-    return process(job, _finder(msgspec.json.encode(job.settings), fingerprint), task)
+    return process(job, _detector(msgspec.json.encode(job.settings), fingerprint), task)
 
 
 @lru_cache(maxsize=1)
-def _finder(settings: bytes, fingerprint: str) -> Finder:
+def _detector(settings: bytes, fingerprint: str) -> Detector:
     """Load the models once in each worker, which has one core."""
     cv2.setNumThreads(1)
-    finder = load_finder(msgspec.json.decode(settings, type=Settings), threads=1)
-    if finder.fingerprint != fingerprint:
+    detector = load_detector(msgspec.json.decode(settings, type=Settings), threads=1)
+    if detector.fingerprint != fingerprint:
         raise InputError("its model files are not the same as here. Install one version of bridgeseg on every node.")
-    return finder
+    return detector

@@ -7,7 +7,7 @@ from fakes import dark_model
 from bridgeseg.cable.reruns import Claim, homes_of
 from bridgeseg.cable.run import inspect_cable
 from bridgeseg.media.video import Video, write_video
-from bridgeseg.pipeline.registering import update_register
+from bridgeseg.pipeline import update_register
 from bridgeseg.records import Region
 from bridgeseg.store import open_inspection
 

@@ -181,9 +181,9 @@ def test_a_crack_is_bridged_under_a_gauge_but_not_across_sound_wall(wall, truth,
 
 @pytest.mark.parametrize(("confidences", "status"), [((0.95, 0.4), "unreviewed"), ((0.55, 0.1), "doubtful")])
 def test_views_vote_on_a_doubtful_candidate(wall, tmp_path, inspect, monkeypatch, confidences, status):
-    from bridgeseg.pipeline import batch
+    from bridgeseg.pipeline import calls
 
-    def load(settings, threads, real=batch.load_finder):
+    def load(settings, threads, real=calls.load_detector):
         finder = real(settings, threads)
 
         def find(name, pixels, step):
@@ -193,7 +193,7 @@ def test_views_vote_on_a_doubtful_candidate(wall, tmp_path, inspect, monkeypatch
 
         return replace(finder, find=find, listing_confidence={"crack": 0.5})
 
-    monkeypatch.setattr(batch, "load_finder", load)
+    monkeypatch.setattr(calls, "load_detector", load)
     wall.crop(tmp_path, "0", 450, size=(700, 560)), wall.crop(tmp_path, "1", 800, size=(700, 560))
 
     register = inspect().register()

@@ -17,7 +17,7 @@ from bridgeseg.records import Region
 
 def use_small_windows(patch, core_px, piece_px):
     patch.setattr(windows, "WHOLE_MEGAPIXELS", 0)
-    patch.setattr(windows, "CORE_PX", core_px)
+    patch.setattr(windows, "INTERIOR_PX", core_px)
     patch.setattr(windows, "MARGIN_PX", 32)
     patch.setattr(windows, "_PIECE_PX", piece_px)
 
@@ -63,7 +63,7 @@ def test_a_crack_is_whole_across_windows_and_no_data_is_left_alone(
     tmp_path, model, monkeypatch, gaps, batch_megapixels
 ):
     use_small_windows(monkeypatch, core_px=256, piece_px=64)
-    monkeypatch.setattr(sizes, "CORE_PX", 256)
+    monkeypatch.setattr(sizes, "INTERIOR_PX", 256)
     monkeypatch.setattr(sizes, "BATCH_MEGAPIXELS", batch_megapixels)
     grey = cv2.line(np.full((700, 1100), 170, np.uint8), (40, 30), (520, 670), 20, 3)
     crack = grey == 20

@@ -31,7 +31,7 @@ from bridgeseg.store import Inspection, save_photo
 from bridgeseg.store.edits import Edits
 from bridgeseg.store.pictures import encode_jpeg
 from bridgeseg.store.sheath import Sheath, Stretch
-from bridgeseg.store.versions import digest
+from bridgeseg.store.staleness import digest
 from bridgeseg.surfaces import Axes
 
 PATCHES = ("spalling", "attachment")

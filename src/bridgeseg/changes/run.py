@@ -28,7 +28,7 @@ from bridgeseg.store import Inspection, holding, open_inspection, upgrade
 from bridgeseg.store.changes import CHANGES, Comparison, picture_paths, read_comparison, save_comparison
 from bridgeseg.store.folder import SCRATCH
 from bridgeseg.store.layout import save_ids
-from bridgeseg.store.versions import digest
+from bridgeseg.store.staleness import digest
 from bridgeseg.surfaces import PhysicalDefect
 
 DAYS_A_YEAR = 365.25

@@ -8,11 +8,11 @@ from functools import cached_property, lru_cache
 
 from bridgeseg.errors import InputError
 from bridgeseg.media.pixels import Pixels
-from bridgeseg.pipeline.inputs import digest_of, stamp_of
 from bridgeseg.placing import View, describe
 from bridgeseg.records import Defect, Photo
 from bridgeseg.store import Inspection
 from bridgeseg.store.pictures import Canvas
+from bridgeseg.store.staleness import digest_of, stamp_of
 from bridgeseg.surfaces import PhysicalDefect, Placement, Sighting
 
 MAX_SIDE_PX = 2500  # A larger photo's single pixels hold more noise than detail, so it is compared reduced.

@@ -8,6 +8,7 @@ import typer
 from bridgeseg.cli import cable, changes, check, compare, evaluate, export, info, inspect, marker, report, review, train
 from bridgeseg.cli.console import complain, escape_what_cannot_be_encoded, flush_output
 from bridgeseg.errors import UsageError, explanation, is_unicode
+from bridgeseg.tuning import tune_process
 
 COMMANDS = (
     inspect.inspect,
@@ -23,6 +24,7 @@ COMMANDS = (
     export.export,
     info.info,
 )
+_TUNED = ("inspect", "cable", "changes", "report", "check", "evaluate")
 EXTRAS = {
     "train": (
         "torch",
@@ -44,19 +46,14 @@ EXTRAS = {
 
 def main(arguments: list[str] | None = None) -> None:
     """Run one command. Exit status: 0 all done, 1 some input failed, 2 wrong usage."""
-    app = typer.Typer(
-        help="Find, outline and measure surface defects in photos and videos of bridges.",
-        no_args_is_help=True,
-        add_completion=False,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-    )
-    for command in COMMANDS:
-        app.command()(command)
+    words = sys.argv[1:] if arguments is None else arguments
+    if arguments is None and words and words[0] in _TUNED:  # The process is ours alone.
+        tune_process()
+    app = _app(words[0] if words else "")
     escape_what_cannot_be_encoded()
     try:
         try:
-            _refuse_stray_bytes(sys.argv[1:] if arguments is None else arguments)
+            _refuse_stray_bytes(words)
             app(arguments, prog_name="bridgeseg")
         finally:
             flush_output()
@@ -71,6 +68,21 @@ def main(arguments: list[str] | None = None) -> None:
             raise
         complain(line)
         sys.exit(2 if isinstance(error, UsageError) else 1)
+
+
+def _app(first_word: str) -> typer.Typer:
+    """Declare only the command that is called, if one is: preparing the others' options would delay every start."""
+    app = typer.Typer(
+        callback=lambda: None,  # Keeps a lone command a subcommand.
+        help="Find, outline and measure surface defects in photos and videos of bridges.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    for command in [command for command in COMMANDS if command.__name__ == first_word] or COMMANDS:
+        app.command()(command)
+    return app
 
 
 def _refuse_stray_bytes(arguments: list[str]) -> None:

@@ -12,7 +12,7 @@ from bridgeseg.datasets.listing import Entry, Listing
 from bridgeseg.datasets.names import CLASS_LISTS, canonical, find_class_list, read_class_list
 from bridgeseg.datasets.samples import Plane, Size
 from bridgeseg.datasets.shapes import NO_AREA, ONLY_BOXES, corners, plane_of
-from bridgeseg.datasets.yolo_settings import Settings, find_settings, listed_splits
+from bridgeseg.datasets.yolo_settings import YoloSettings, find_settings, listed_splits
 from bridgeseg.errors import InputError
 from bridgeseg.files import read_text
 from bridgeseg.geometry import fill
@@ -113,7 +113,7 @@ def read_yolo(listing: Listing) -> None:
         )
 
 
-def _are_oriented_boxes(listing: Listing, settings: Settings | None, sources: dict[Path, YoloFile]) -> bool:
+def _are_oriented_boxes(listing: Listing, settings: YoloSettings | None, sources: dict[Path, YoloFile]) -> bool:
     """A rotated box is written just like an outline of four points, so only the whole set can tell them apart."""
     task = settings.task if settings else ""
     if task == "segment":
@@ -149,7 +149,7 @@ def _look_over(listing: Listing, photo: Path, source: YoloFile) -> None:
         listing.warn(NO_AREA, source.path)
 
 
-def _names(listing: Listing, settings: Settings | None, texts: list[Path]) -> Names:
+def _names(listing: Listing, settings: YoloSettings | None, texts: list[Path]) -> Names:
     if listing.options.classes:
         return tuple(enumerate(map(canonical, listing.options.classes)))
     if settings:

@@ -23,7 +23,7 @@ NOTHING = ("", "null", "~", "None")
 
 
 @dataclass(frozen=True)
-class Settings:
+class YoloSettings:
     path: Path
     table: dict[str, Any]  # Every value is text, so that a class called "no" or "007" keeps its name.
 
@@ -66,7 +66,7 @@ def _locate(base: Path, written: str) -> Path | None:
     return next((absolute(each) for each in (inside, base / path, *ends) if _exists(each)), None)
 
 
-def find_settings(paths: Iterable[Path]) -> Settings | None:
+def find_settings(paths: Iterable[Path]) -> YoloSettings | None:
     """Return the uppermost YAML file that names classes."""
     for path in sorted(paths, key=lambda path: (len(path.parts), path.stem != "data")):
         try:
@@ -75,7 +75,7 @@ def find_settings(paths: Iterable[Path]) -> Settings | None:
         except (yaml.YAMLError, RecursionError) as error:
             raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None
         if isinstance(table, dict) and "names" in table:
-            return Settings(path, table)
+            return YoloSettings(path, table)
     return None
 
 
@@ -106,7 +106,7 @@ def _with_labels(place: Path) -> list[Path]:
     return [place]
 
 
-def listed_splits(listing: Listing, settings: Settings) -> dict[Path, Split]:
+def listed_splits(listing: Listing, settings: YoloSettings) -> dict[Path, Split]:
     """Return the split of each photo that the settings place. A split that only repeats `train` is none."""
     members = defaultdict[Split, set[Path]](set)
     for split, written, place in settings.places():

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from bridgeseg.classes import CLASSES
 from bridgeseg.datasets.samples import Plane
-from bridgeseg.geometry import regions_of
+from bridgeseg.geometry import regions_of, skeleton_of
 from bridgeseg.records import IGNORE, Mask, Region
 
 TOLERANCE_PX = 4
@@ -142,7 +142,5 @@ def _share(region: Region, mask: Mask) -> float:
 
 def _matched_px(region: Region, judged: Mask, near: Mask, by_length: bool) -> tuple[int, int]:
     """Count the judged pixels of a region, or of its skeleton, and those of them that are `near`."""
-    from skimage.morphology import skeletonize
-
-    pixels = (skeletonize(region.mask) if by_length else region.mask) & _under(region, judged)
+    pixels = (skeleton_of(region.mask) if by_length else region.mask) & _under(region, judged)
     return _area(pixels), _area(pixels & _under(region, near))

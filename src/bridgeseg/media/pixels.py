@@ -19,6 +19,29 @@ class Pixels(Protocol):
     def __getitem__(self, window: Any, /) -> Any: ...
 
 
+class Pyramid:
+    """A picture and its reduced copies. Each is made once, from the nearest larger one, and must not be changed."""
+
+    def __init__(self, pixels: Pixels) -> None:
+        self.pixels, self.shape = pixels, pixels.shape
+        self._levels: dict[int, Rgb] = {1: pixels} if isinstance(pixels, np.ndarray) else {}
+
+    def reduced(self, factor: int) -> Rgb:
+        """Return the picture averaged down by `factor`, a power of two."""
+        if factor not in self._levels:
+            nearest = max((made for made in list(self._levels) if made < factor), default=1)
+            source = self._levels.get(nearest, self.pixels)
+            self._levels[factor] = shrink(source, (0, 0, source.shape[1], source.shape[0]), factor // nearest)
+        return self._levels[factor]
+
+    def at_least(self, size: tuple[int, int]) -> Rgb:
+        """Return the smallest copy that is no smaller than (width, height), or else the picture itself."""
+        factor = 1
+        while self.shape[1] // (2 * factor) >= size[0] and self.shape[0] // (2 * factor) >= size[1]:
+            factor *= 2
+        return self.reduced(factor)
+
+
 def shrink_factor(length_px: float, at_most_px: int) -> int:
     """Return the least power of two that brings a length down to `at_most_px`."""
     factor = 1
@@ -31,6 +54,8 @@ def shrink(pixels: Pixels, box: Box, factor: int) -> Rgb:
     """Return a new array with `box` averaged down by `factor`, a power of two, reading one block at a time."""
     left, top, right, bottom = box
     height, width = max((bottom - top) // factor, 1), max((right - left) // factor, 1)
+    if factor == 2 and isinstance(pixels, np.ndarray):  # No block is worth keeping small, nor copying once more.
+        return _halve(pixels[top:bottom, left:right])
     small = np.empty((height, width, 3), np.uint8)
     step = max(_BLOCK_PX // factor, 1)
     for y in range(0, height, step):

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -12,27 +13,25 @@ from typing import Any
 import msgspec
 
 from bridgeseg import grading, scales
-from bridgeseg.errors import UsageError
+from bridgeseg.errors import InputError, UsageError
 from bridgeseg.media.find import describe_skipped
-from bridgeseg.pipeline.finders import Finder, load_finder
+from bridgeseg.pipeline.detectors import Detector
 from bridgeseg.pipeline.given import check_material
 from bridgeseg.pipeline.inputs import Inputs, find_inputs
-from bridgeseg.pipeline.job import Job, Outcome, Settings, Task
+from bridgeseg.pipeline.job import Job, Outcome, Progress, Task
 from bridgeseg.pipeline.past import keep_copies, keep_settings, with_past
 from bridgeseg.pipeline.plan import Plan, make_plan
 from bridgeseg.pipeline.process import is_video
 from bridgeseg.pipeline.registering import place_and_link
+from bridgeseg.pipeline.settings import Settings
 from bridgeseg.pipeline.threads import Runner, on_threads, one_opencv_thread
 from bridgeseg.report import write_defaults
-from bridgeseg.segment.cores import allowed_cores
 from bridgeseg.store import Inspection, save_failures, save_presentation, set_aside, update_header, writing
 from bridgeseg.store.folder import SET_ASIDE
 from bridgeseg.store.recovery import recover, without_copies
 from bridgeseg.store.runs import Run
-from bridgeseg.store.versions import digest
+from bridgeseg.store.staleness import digest
 from bridgeseg.structure import Structure
-
-Progress = Callable[[float, float], None]  # (done, total), in files.
 
 
 class Listeners:
@@ -72,28 +71,24 @@ def run_batch(
     out: Path,
     settings: Settings,
     listeners: Listeners,
-    threads: int | None = None,
+    opening: Future[Detector],
+    cores: int,
     runner: Runner | None = None,
     structure: Structure | None = None,
     reports: bool = True,
 ) -> Inspection:
-    masks = None if settings.masks is None else Path(settings.masks)
-    if masks is not None and (masks == out or masks.is_relative_to(out / "masks")):
-        raise UsageError(f"{masks} would be overwritten by the results. Choose another --out.")
-    inputs = find_inputs([Path(path) for path in paths], out, leave_out=masks)
-    if settings.table is not None:  # A wrong table is refused before anything is written.
-        _tasks(make_plan(inputs, {}), settings, out, lambda warning: None)
-    cores = min(threads or allowed_cores(), allowed_cores())
-    finder = load_finder(settings, cores)
+    """Bring the inspection in `out` up to date with `paths`. `opening` gives the detector that `settings` names."""
+    inputs = _checked_inputs(paths, out, settings)
+    detector = opening.result()
     warnings = (
-        *finder.warnings,
-        *grading.check_classes(settings.rules, finder.classes),
+        *detector.warnings,
+        *grading.check_classes(settings.rules, detector.classes),
         describe_skipped(inputs.skipped),
     )
     for warning in filter(None, warnings):
         listeners.notify(warning)
-    run = _run_of(settings, finder)
-    with writing(out, finder.classes, _header(settings, finder, run), listeners.notify) as inspection:
+    run = _run_of(settings, detector)
+    with writing(out, detector.classes, _header(settings, detector, run), listeners.notify) as inspection:
         if structure is not None:
             save_presentation(out, replace(inspection.presentation, structure=structure))
         recover(inspection, listeners.notify)
@@ -102,15 +97,30 @@ def run_batch(
         inspection = _make_way(inspection, plan, {name: source for name, (source, _) in stored.items()}, listeners)
         tasks = _tasks(plan, settings, out, listeners.notify)
         alone = len(stored.keys() | plan.sources.keys()) == 1 and not any(map(is_video, tasks))
-        job = Job(inspection, settings, digest(finder.fingerprint, run.version), run, alone)
+        job = Job(inspection, settings, digest(detector.fingerprint, run.version), run, alone)
         job, known = with_past(job, plan)
-        inspection = _run_tasks(job, finder, tasks, inputs, listeners, runner or on_threads(cores))
+        inspection = _run_tasks(job, detector, tasks, inputs, listeners, runner or on_threads(cores))
         inspection = keep_copies(keep_settings(inspection, plan, known, listeners.notify), plan)
         with one_opencv_thread():
             place_and_link(inspection, cores)
         if reports:
             write_defaults(inspection, listeners.notify)
     return inspection
+
+
+def _checked_inputs(paths: Sequence[str | Path], out: Path, settings: Settings) -> Inputs:
+    """List the inputs. A wrong material, folder or table is refused here, before anything is written."""
+    try:
+        check_material(settings.material, settings, out)
+    except InputError as error:
+        raise UsageError(str(error)) from None
+    masks = None if settings.masks is None else Path(settings.masks)
+    if masks is not None and (masks == out or masks.is_relative_to(out / "masks")):
+        raise UsageError(f"{masks} would be overwritten by the results. Choose another --out.")
+    inputs = find_inputs([Path(path) for path in paths], out, leave_out=masks)
+    if settings.table is not None:
+        _tasks(make_plan(inputs, {}), settings, out, lambda warning: None)
+    return inputs
 
 
 def _make_way(inspection: Inspection, plan: Plan, sources: dict[str, str], listeners: Listeners) -> Inspection:
@@ -149,13 +159,13 @@ def _tasks(plan: Plan, settings: Settings, out: Path, notify: Callable[[str], No
 
 
 def _run_tasks(
-    job: Job, finder: Finder, tasks: list[Task], inputs: Inputs, listeners: Listeners, runner: Runner
+    job: Job, detector: Detector, tasks: list[Task], inputs: Inputs, listeners: Listeners, runner: Runner
 ) -> Inspection:
     failures = dict(job.inspection.failures)
     for path, line in inputs.failures.items():
         listeners.end(Outcome(Task(path, path), failure=line))
     listeners.total = len(tasks) + len(inputs.failures)
-    with closing(runner(job, finder, tasks, listeners.step)) as outcomes:
+    with closing(runner(job, detector, tasks, listeners.step)) as outcomes:
         for outcome in outcomes:
             failures.pop(outcome.task.source, None)
             if outcome.failure:
@@ -164,18 +174,18 @@ def _run_tasks(
     return save_failures(job.inspection, dict(sorted((failures | inputs.failures).items())))
 
 
-def _run_of(settings: Settings, finder: Finder) -> Run:
+def _run_of(settings: Settings, detector: Detector) -> Run:
     return Run(
         version=version("bridgeseg"),
         models=tuple(Path(path).name for path in settings.model_paths) or ("masks made by another tool",),
         from_masks=settings.masks is not None,
-        classes=finder.classes,
-        listing_confidence=finder.listing_confidence,
+        classes=detector.classes,
+        listing_confidence=detector.listing_confidence,
         rules=settings.rules,
         own_rules=settings.own_rules or settings.reference_code is not None,
     )
 
 
-def _header(settings: Settings, finder: Finder, run: Run) -> dict[str, Any]:
-    facts = {"version": run.version, "fingerprint": finder.fingerprint, "provider": finder.provider}
+def _header(settings: Settings, detector: Detector, run: Run) -> dict[str, Any]:
+    facts = {"version": run.version, "fingerprint": detector.fingerprint, "provider": detector.provider}
     return msgspec.to_builtins(facts | {"models": run.models, "classes": run.classes}) | msgspec.to_builtins(settings)

@@ -1,22 +1,25 @@
-"""The Python calls that inspect photos. They check their options before anything is written."""
+"""The Python calls that inspect photos. They check their options before anything is written.
+
+Most of bridgeseg is imported inside them, so that the models can be opened meanwhile.
+"""
 
 from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import cast, get_args
-
-import msgspec
+from typing import TYPE_CHECKING, cast
 
 from bridgeseg import grading, scales
-from bridgeseg.errors import InputError, UsageError
+from bridgeseg.errors import UsageError
 from bridgeseg.media.photo import MAX_MEGAPIXELS
-from bridgeseg.pipeline.batch import Listeners, Progress, run_batch
-from bridgeseg.pipeline.given import check_material
-from bridgeseg.pipeline.inputs import digest_of
-from bridgeseg.pipeline.job import Clearable, Outcome, Settings
-from bridgeseg.pipeline.threads import Runner
+from bridgeseg.pipeline.detectors import Detector, load_detector
+from bridgeseg.pipeline.job import Outcome, Progress
+from bridgeseg.pipeline.settings import Clearable, Settings, stored_settings
+from bridgeseg.segment.cores import allowed_cores
 from bridgeseg.segment.model import SHIPPED
-from bridgeseg.store import Inspection, open_inspection
-from bridgeseg.structure import read_structure
+
+if TYPE_CHECKING:
+    from bridgeseg.pipeline.threads import Runner
+    from bridgeseg.store import Inspection
 
 Paths = str | Path | Iterable[str | Path]
 
@@ -41,28 +44,21 @@ def inspect(
     no_overlap: bool = False,
     max_megapixels: float = MAX_MEGAPIXELS,
     threads: int | None = None,
-    runner: Runner | None = None,
+    runner: "Runner | None" = None,
     progress: Progress | None = None,
     notify: Callable[[str], None] | None = None,
     on_outcome: Callable[[Outcome], None] | None = None,
-) -> Inspection:
+) -> "Inspection":
     """Find, measure and grade the defects in photos, folders and videos, and return the inspection in `out`.
 
     The options are those of the command. Results that are up to date are kept. An input that cannot be read does
     not stop the rest: it is listed in the result's `failures`, and told to `notify` (by default, logged) like any
     warning. Raises UsageError for a wrong option, and InputError where nothing can go on, as on a full disk.
     """
-    named = _model_paths(models)
-    if masks is not None and named:
-        raise UsageError("Give --masks or --model, not both.")
-    if masks is not None and not Path(masks).is_dir():
-        raise UsageError(f"{masks}: no such folder of masks.")
-    if not max_megapixels > 0 or (threads is not None and threads < 1):
-        raise UsageError("--max-megapixels and --threads must be above zero.")
-    if unknown := set(_listed(clear)) - set(get_args(Clearable)):
-        raise UsageError(f"Cannot clear {unknown.pop()!r}. Choose from: {', '.join(get_args(Clearable))}.")
+    if threads is not None and threads < 1:
+        raise UsageError("--threads must be above zero.")
     settings = Settings(
-        model_paths=named or (("default",) if masks is None else ()),
+        model_paths=_model_paths(models) or (("default",) if masks is None else ()),
         masks=None if masks is None else str(Path(masks).resolve()),
         scale=scales.ScaleOptions(mm_per_px=mm_per_px, distance_m=distance_m, marker_mm=marker_mm, focal_px=focal_px),
         table=None if table is None else str(Path(table).resolve()),
@@ -75,12 +71,14 @@ def inspect(
         reference_code=reference_code,
         clear=cast(tuple[Clearable, ...], tuple(_listed(clear))),
     )
-    folder = Path(out).resolve()
-    _check_material(settings, folder)
+    cores = min(threads or allowed_cores(), allowed_cores())
+    opening = _open_detector(settings, cores)
+    from bridgeseg.pipeline.batch import Listeners, run_batch
+    from bridgeseg.structure import read_structure
+
     details = None if structure is None else read_structure(Path(structure))
-    return run_batch(
-        _listed(paths), folder, settings, Listeners(progress, notify, on_outcome), threads, runner, details
-    )
+    listeners = Listeners(progress, notify, on_outcome)
+    return run_batch(_listed(paths), Path(out).resolve(), settings, listeners, opening, cores, runner, details)
 
 
 def add_photos(
@@ -96,14 +94,17 @@ def add_photos(
     models: Paths = (),
     table: Path | None = None,
     on_outcome: Callable[[Outcome], None] | None = None,
-) -> Inspection:
+) -> "Inspection":
     """Inspect more photos into an inspection, with the models, rules, material and marker size of its latest run.
 
     They may be from another camera, so they have no other scale unless it is given here or carried to them. Without
     `reports`, defects.csv and report.html are left for the caller to write.
     """
+    from bridgeseg.pipeline.batch import Listeners, run_batch
+    from bridgeseg.store import open_inspection
+
     inspection = open_inspection(folder)
-    latest = msgspec.convert(inspection.settings | {"rules": inspection.rules}, Settings)
+    latest = stored_settings(inspection)
     settings = Settings(
         # Another tool's masks cannot know the new photos.
         model_paths=_model_paths(models) or latest.model_paths or ("default",),
@@ -116,23 +117,41 @@ def add_photos(
         own_rules=latest.own_rules,
         reference_code=latest.reference_code,
     )
-    _check_material(settings, inspection.folder)
-    return run_batch(
-        _listed(paths), inspection.folder, settings, Listeners(progress, notify, on_outcome), reports=reports
-    )
+    listeners, cores = Listeners(progress, notify, on_outcome), allowed_cores()
+    opening = _open_detector(settings, cores)
+    return run_batch(_listed(paths), inspection.folder, settings, listeners, opening, cores, reports=reports)
 
 
-def name_of(inspection: Inspection, file: Path) -> str | None:
+def update_register(folder: str | Path, *, wait: bool = False) -> bool:
+    """Bring the surfaces, carried scales and lasting ids up to date with the review.
+
+    Unless told to `wait`, this does nothing and returns False while a run holds the folder: each run ends with it.
+    """
+    from bridgeseg.pipeline.registering import place_and_link
+    from bridgeseg.store import holding, upgrade
+
+    inspection = upgrade(folder)
+    with holding(inspection.folder, wait=wait) as held:
+        if held:
+            place_and_link(inspection, allowed_cores())
+    return held
+
+
+def name_of(inspection: "Inspection", file: Path) -> str | None:
     """Return the name under which an inspection holds a file's contents, if it does."""
+    from bridgeseg.store.staleness import digest_of
+
     digest = digest_of(file)
     return next((name for name, (_, origin) in inspection.inputs().items() if origin.digest == digest), None)
 
 
-def _check_material(settings: Settings, folder: Path) -> None:
-    try:
-        check_material(settings.material, settings, folder)
-    except InputError as error:
-        raise UsageError(str(error)) from None
+def _open_detector(settings: Settings, cores: int) -> Future[Detector]:
+    """Check the settings, and start opening their models on a thread. The runtime lets Python go on meanwhile."""
+    settings.check()
+    pool = ThreadPoolExecutor(1, thread_name_prefix="open")
+    opening = pool.submit(load_detector, settings, cores)
+    pool.shutdown(wait=False)
+    return opening
 
 
 def _model_paths(models: Paths) -> tuple[str, ...]:

@@ -6,7 +6,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from bridgeseg.errors import InputError
-from bridgeseg.pipeline.job import Job, Settings
+from bridgeseg.pipeline.job import Job
+from bridgeseg.pipeline.settings import Settings
 from bridgeseg.scales import Row, ScaleOptions
 from bridgeseg.store import is_inspection, open_inspection
 from bridgeseg.store.record import Given, Head

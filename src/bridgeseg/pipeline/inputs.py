@@ -1,6 +1,5 @@
 """From the paths that a user gives to a list of files."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -23,17 +22,6 @@ class Inputs:
     folders: set[Path] = field(default_factory=set)  # Those that were listed in full.
     failures: dict[str, str] = field(default_factory=dict)
     skipped: list[Path] = field(default_factory=list)  # Files of other kinds.
-
-
-def stamp_of(path: Path) -> str:
-    """Return what changes whenever a file is written to, without reading it."""
-    status = path.stat()
-    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
-
-
-def digest_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
 def find_inputs(paths: Sequence[Path], out: Path, leave_out: Path | None = None) -> Inputs:

@@ -1,45 +1,27 @@
 """What one run is asked to do, in a form that can be stored and sent to other machines."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING
 
-import msgspec
+if TYPE_CHECKING:
+    from bridgeseg.pipeline.settings import Settings
+    from bridgeseg.scales import Row
+    from bridgeseg.store import Inspection
+    from bridgeseg.store.runs import Run
 
-from bridgeseg.grading import Rules
-from bridgeseg.media.photo import MAX_MEGAPIXELS
-from bridgeseg.scales import Row, ScaleOptions
-from bridgeseg.store import Inspection
-from bridgeseg.store.runs import Run
-
-Clearable = Literal["scale", "element", "material", "rules", "no-overlap"]
-
-
-class Settings(msgspec.Struct, frozen=True, kw_only=True):
-    """The options of `inspect`, as `inspection.json` keeps them. Paths are absolute."""
-
-    model_paths: tuple[str, ...] = ("default",)  # Or the names of shipped ones.
-    masks: str | None = None
-    scale: ScaleOptions = ScaleOptions()
-    table: str | None = None
-    element: str | None = None
-    material: str | None = None
-    no_overlap: bool = False
-    max_megapixels: float = MAX_MEGAPIXELS
-    rules: Rules  # The built-in ones, unless `own_rules`.
-    own_rules: bool = False
-    reference_code: str | None = None
-    clear: tuple[Clearable, ...] = ()  # What the photos forget of earlier runs.
+Progress = Callable[[float, float], None]  # (done, total), in files.
 
 
 @dataclass(frozen=True)
 class Job:
     """What every photo of a run shares."""
 
-    inspection: Inspection
-    settings: Settings
+    inspection: "Inspection"
+    settings: "Settings"
     fingerprint: str  # Of the model files, or of the masks that stand in for them.
-    run: Run
+    run: "Run"
     alone: bool = False  # The inspection has one photo, so there is nothing to place it against.
     aside: dict[str, str] = field(default_factory=dict)  # Keys of photos that have gone, by their pixels' checksum.
     taken: frozenset[str] = frozenset()  # Identities that another file of the same picture may have.
@@ -51,7 +33,7 @@ class Task:
 
     name: str
     source: str  # Absolute.
-    row: Row | None = None  # None unless this run's table has one for it.
+    row: "Row | None" = None  # None unless this run's table has one for it.
     digest: str = ""  # Of its file, if that has been read already.
     alias: str = ""  # Its path below its input folder, if it is a renamed copy of the photo called `name`.
 

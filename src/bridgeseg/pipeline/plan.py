@@ -6,8 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bridgeseg.pipeline.inputs import Inputs, digest_of, stamp_of
+from bridgeseg.pipeline.inputs import Inputs
 from bridgeseg.store import Origin
+from bridgeseg.store.staleness import digest_of, stamp_of
 
 Stored = dict[str, tuple[str, Origin]]  # What an inspection holds: each name's file, and what it was made from.
 

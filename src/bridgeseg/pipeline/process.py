@@ -17,9 +17,8 @@ from bridgeseg.media.metadata import Metadata, read_metadata
 from bridgeseg.media.mosaic import open_pixels
 from bridgeseg.media.pixels import Pixels
 from bridgeseg.media.video import VIDEO_SUFFIXES, Video, distinct_frames
-from bridgeseg.pipeline.finders import Finder, Step
+from bridgeseg.pipeline.detectors import Detector, Step
 from bridgeseg.pipeline.given import check_kept_material, given_now, run_now
-from bridgeseg.pipeline.inputs import digest_of, stamp_of
 from bridgeseg.pipeline.job import Job, Outcome, Task
 from bridgeseg.pipeline.overlaps import save_view
 from bridgeseg.pipeline.sizes import measure_pieces, sized
@@ -30,7 +29,8 @@ from bridgeseg.store.edits import settle_edits
 from bridgeseg.store.pictures import Canvas, encode_jpeg
 from bridgeseg.store.record import Given, Head, VideoRecord, content_key
 from bridgeseg.store.runs import save_run
-from bridgeseg.store.versions import DamagedError, digest, encode
+from bridgeseg.store.staleness import digest, digest_of, stamp_of
+from bridgeseg.store.versions import DamagedError, encode
 from bridgeseg.store.writer import take_back
 
 MAX_DEFECTS = 200_000  # In one photo.
@@ -64,10 +64,10 @@ class _Picture:
         return content_key(self.digest, self.name, self.time_s is not None)
 
 
-def process(job: Job, finder: Finder, task: Task, step: Step = lambda share: None) -> Outcome:
+def process(job: Job, detector: Detector, task: Task, step: Step = lambda share: None) -> Outcome:
     """Bring one input's results up to date. Its own faults come back in the outcome; a full disk raises InputError."""
     try:
-        return (_process_video if is_video(task) else _process_photo)(job, finder, task, step)
+        return (_process_video if is_video(task) else _process_photo)(job, detector, task, step)
     except InputError as error:
         failure = str(error) if task.source in str(error) else f"{task.source}: {error}"
     except OSError as error:
@@ -87,17 +87,17 @@ def is_video(task: Task) -> bool:
     return task.path.suffix.lower() in VIDEO_SUFFIXES
 
 
-def _process_photo(job: Job, finder: Finder, task: Task, step: Step) -> Outcome:
+def _process_photo(job: Job, detector: Detector, task: Task, step: Step) -> Outcome:
     head = _head(job, task.name)
     picture = _Picture(task, task.name, _source(job, task.path), *_stamp_and_digest(task, head))
     if _reuse(job, picture):
         return Outcome(task, reused=True)
     with open_pixels(task.path, job.settings.max_megapixels) as pixels:
-        _inspect(job, finder, picture, pixels, step)
+        _inspect(job, detector, picture, pixels, step)
     return Outcome(task)
 
 
-def _process_video(job: Job, finder: Finder, task: Task, step: Step) -> Outcome:
+def _process_video(job: Job, detector: Detector, task: Task, step: Step) -> Outcome:
     inspection, stored = job.inspection, job.inspection.video(task.name)
     stamp, file_digest = _stamp_and_digest(task, stored)
 
@@ -120,7 +120,7 @@ def _process_video(job: Job, finder: Finder, task: Task, step: Step) -> Outcome:
         step(min(frame.index / (video.frame_count or np.inf), 1))
         picture = frame_picture(name, round(frame.time_s, 3))
         if not _reuse(job, picture):
-            _inspect(job, finder, picture, frame.rgb(), lambda share: None)
+            _inspect(job, detector, picture, frame.rgb(), lambda share: None)
     for name in set(inspection.frames(task.name)) - set(names):  # Of an earlier video of this name.
         set_aside(inspection, name)
     save(tuple(names), video.problem)
@@ -148,7 +148,7 @@ def _reuse(job: Job, picture: _Picture) -> bool:
     return True
 
 
-def _inspect(job: Job, finder: Finder, picture: _Picture, pixels: Pixels, step: Step) -> None:
+def _inspect(job: Job, detector: Detector, picture: _Picture, pixels: Pixels, step: Step) -> None:
     """Find, measure, grade and store the defects of a photo."""
     inspection, canvas, metadata = job.inspection, Canvas(pixels), _metadata(picture)
     head = _earlier_head(job, picture, canvas.checksum)
@@ -166,7 +166,7 @@ def _inspect(job: Job, finder: Finder, picture: _Picture, pixels: Pixels, step: 
         run=run,
     )
     photo = _described(job, picture, photo, origin.given, pixels, metadata)
-    found = finder.find(picture.mask_name, pixels, step)
+    found = detector.find(picture.mask_name, pixels, step)
     if photo.scale and photo.scale.marker:
         found = [rest for pieces in found if (rest := scales.off_marker(pieces, photo.scale))]
     if len(found) > MAX_DEFECTS:

@@ -10,27 +10,14 @@ from bridgeseg.pipeline.overlaps import as_decided, current_overlaps
 from bridgeseg.pipeline.sizes import sized
 from bridgeseg.placing import Overlap, arrange
 from bridgeseg.records import Photo, Scale
-from bridgeseg.segment.cores import allowed_cores
-from bridgeseg.store import Inspection, holding, save_record, upgrade
+from bridgeseg.store import Inspection, save_record
 from bridgeseg.store.decisions import read_decisions
 from bridgeseg.store.edits import read_edits
 from bridgeseg.store.layout import Arranged, read_ids, read_layout, save_ids, save_layout
 from bridgeseg.store.sheath import given_surfaces
-from bridgeseg.store.versions import digest
+from bridgeseg.store.staleness import digest
 
 _NO_SCALE, _LINKED_SCALE = "No scale:", "Scale source is 'linked', as"
-
-
-def update_register(folder: str | Path, *, wait: bool = False) -> bool:
-    """Bring the surfaces, carried scales and lasting ids up to date with the review.
-
-    Unless told to `wait`, this does nothing and returns False while a run holds the folder: each run ends with it.
-    """
-    inspection = upgrade(folder)
-    with holding(inspection.folder, wait=wait) as held:
-        if held:
-            place_and_link(inspection, allowed_cores())
-    return held
 
 
 def place_and_link(inspection: Inspection, cores: int) -> None:

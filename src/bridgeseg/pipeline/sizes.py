@@ -9,7 +9,7 @@ import numpy as np
 from bridgeseg.measuring import measure_regions, respaced, with_scale
 from bridgeseg.measuring.shapes import array_of, diameter
 from bridgeseg.media.pixels import Pixels
-from bridgeseg.pipeline.windows import CORE_PX, Pieces, as_one, mean_confidence
+from bridgeseg.pipeline.windows import INTERIOR_PX, Pieces, as_one, mean_confidence
 from bridgeseg.records import Box, Defect, Photo
 from bridgeseg.store import Inspection
 
@@ -53,7 +53,7 @@ def _measure_in_parts(pixels: Pixels, pieces: Pieces) -> Defect:
     """Measure a defect that spans a mosaic one square at a time, and add up the parts."""
     squares = defaultdict(list)
     for piece in pieces:
-        squares[piece.y // CORE_PX, piece.x // CORE_PX].append(piece)
+        squares[piece.y // INTERIOR_PX, piece.x // INTERIOR_PX].append(piece)
     parts = [measure_regions(pixels, [as_one(square)])[0] for square in squares.values()]
     lines = sorted((part for part in parts if part.width_px and part.length_px), key=lambda part: part.width_px or 0)
     typical = widest = max(parts, key=lambda part: part.area_px)

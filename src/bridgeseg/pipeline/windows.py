@@ -18,53 +18,53 @@ from bridgeseg.segment.joining import Cells, joined
 from bridgeseg.segment.judging import pixels_of
 
 WHOLE_MEGAPIXELS = 64  # Up to this, a picture is one window.
-CORE_PX = 5120  # Each window answers for a core of this side at most...
+INTERIOR_PX = 5120  # Each window answers for an interior of this side at most...
 MARGIN_PX = 160  # ...and sees this much more all round. Both are multiples of the tiler's grid.
 _PIECE_PX = 128
 _GRID_PX = 32
 _WINDOWS_AT_ONCE = 2
 
-Finder = Callable[[Rgb], list[Region]]
+FindRegions = Callable[[Rgb], list[Region]]
 # The parts of one defect. As one array, a long slanting crack would take memory by its length squared.
 Pieces = list[Region]
 
 
-def cores_of(width: int, height: int) -> list[Box]:
+def interiors_of(width: int, height: int) -> list[Box]:
     """Cut a picture into nearly equal boxes that do not overlap."""
     if width * height <= WHOLE_MEGAPIXELS * 1e6:
         return [(0, 0, width, height)]
     return [(left, top, right, bottom) for (top, bottom), (left, right) in product(_spans(height), _spans(width))]
 
 
-def find_by_windows(find: Finder, pixels: Pixels, step: Callable[[float], None] | None = None) -> list[Pieces]:
+def find_by_windows(find: FindRegions, pixels: Pixels, step: Callable[[float], None] | None = None) -> list[Pieces]:
     """Return every defect, whole across windows and off any no-data. `step` hears the share that is done."""
-    cores = cores_of(pixels.shape[1], pixels.shape[0])
-    if len(cores) == 1 and not isinstance(pixels, HasGaps):
+    interiors = interiors_of(pixels.shape[1], pixels.shape[0])
+    if len(interiors) == 1 and not isinstance(pixels, HasGaps):
         return [[region] for region in find(pixels[:, :])]
     exact = isinstance(pixels, HasGaps) and pixels.gaps_are_exact
     found, waiting = list[Pieces](), deque[Future[list[Pieces]]]()
     # While one window is read or judged, the other's tiles keep the cores busy. Only this thread reads the file.
     with ThreadPoolExecutor(_WINDOWS_AT_ONCE, thread_name_prefix="window") as pool:
-        for done, core in enumerate(cores):
+        for done, interior in enumerate(interiors):
             if len(waiting) == _WINDOWS_AT_ONCE:
                 found += waiting.popleft().result()
             if step:
-                step((done - len(waiting)) / len(cores))
-            if window := _read(pixels, core):
-                waiting.append(pool.submit(_find_in, find, core, exact, *window))
+                step((done - len(waiting)) / len(interiors))
+            if window := _read(pixels, interior):
+                waiting.append(pool.submit(_find_in, find, interior, exact, *window))
         found += (pieces for future in waiting for pieces in future.result())
-    return join(found, cores)
+    return join(found, interiors)
 
 
-def join(found: list[Pieces], cores: list[Box]) -> list[Pieces]:
-    """Unite the groups of each class whose pieces touch, by a side or a corner, across the border of two cores.
+def join(found: list[Pieces], interiors: list[Box]) -> list[Pieces]:
+    """Unite the groups of each class whose pieces touch, by a side or a corner, across the border of two interiors.
 
     A defect that is listed in any window is listed as a whole.
     """
     found = [group for group in found if group]
-    homes = [next(core for core in cores if _holds(core, group[0])) for group in found]
-    rims = [np.concatenate([_on_rim(piece, core) for piece in group]) for group, core in zip(found, homes, strict=True)]
-    # Inside a core, the finder has said what belongs together.
+    homes = [next(interior for interior in interiors if _holds(interior, group[0])) for group in found]
+    rims = [np.concatenate([_on_rim(piece, home) for piece in group]) for group, home in zip(found, homes, strict=True)]
+    # Inside an interior, `find` has said what belongs together.
     groups = joined([group[0].label for group in found], rims, may_join=lambda one, other: homes[one] != homes[other])
     return [_listed_alike([piece for place in places for piece in found[place]]) for places in groups]
 
@@ -89,16 +89,17 @@ def mean_confidence(pieces: Pieces) -> float | None:
 
 
 def _spans(length_px: int) -> list[tuple[int, int]]:
-    count, cells = math.ceil(length_px / CORE_PX), math.ceil(length_px / _GRID_PX)
+    count, cells = math.ceil(length_px / INTERIOR_PX), math.ceil(length_px / _GRID_PX)
     return list(pairwise(min(cells * index // count * _GRID_PX, length_px) for index in range(count + 1)))
 
 
-def _read(pixels: Pixels, core: Box) -> tuple[Rgb, Mask | None, int, int] | None:
-    """Return a window's pixels, which of them hold data, and its left and top; None if its core holds no data."""
-    left, top = max(core[0] - MARGIN_PX, 0), max(core[1] - MARGIN_PX, 0)
-    right, bottom = min(core[2] + MARGIN_PX, pixels.shape[1]), min(core[3] + MARGIN_PX, pixels.shape[0])
+def _read(pixels: Pixels, interior: Box) -> tuple[Rgb, Mask | None, int, int] | None:
+    """Return a window's pixels, which of them hold data, and its left and top; None if its interior holds no data."""
+    left, top = max(interior[0] - MARGIN_PX, 0), max(interior[1] - MARGIN_PX, 0)
+    right, bottom = min(interior[2] + MARGIN_PX, pixels.shape[1]), min(interior[3] + MARGIN_PX, pixels.shape[0])
     valid = pixels.valid((left, top, right, bottom)) if isinstance(pixels, HasGaps) else None
-    if valid is not None and not valid[core[1] - top : core[3] - top, core[0] - left : core[2] - left].any():
+    inside = np.s_[interior[1] - top : interior[3] - top, interior[0] - left : interior[2] - left]
+    if valid is not None and not valid[inside].any():
         return None
     rgb = pixels[top:bottom, left:right]
     # A mosaic's border is often plain black or white, with no word that it is no data.
@@ -106,21 +107,23 @@ def _read(pixels: Pixels, core: Box) -> tuple[Rgb, Mask | None, int, int] | None
     return None if is_blank else (rgb, valid, left, top)
 
 
-def _find_in(find: Finder, core: Box, exact: bool, rgb: Rgb, valid: Mask | None, left: int, top: int) -> list[Pieces]:
+def _find_in(
+    find: FindRegions, interior: Box, exact: bool, rgb: Rgb, valid: Mask | None, left: int, top: int
+) -> list[Pieces]:
     if valid is not None:
         hide_gaps(rgb, valid, exact=exact)
     found = []
     for region in find(rgb):
         x0, y0, x1, y1 = region.box
         mask = region.mask if valid is None else region.mask & valid[y0:y1, x0:x1]
-        found.append(list(_cut(replace(region, x=x0 + left, y=y0 + top, mask=mask), core)))
+        found.append(list(_cut(replace(region, x=x0 + left, y=y0 + top, mask=mask), interior)))
     return found
 
 
-def _cut(region: Region, core: Box) -> Iterator[Region]:
-    """Yield the connected parts of `region` inside `core`, square by square."""
-    left, top = max(region.x, core[0]), max(region.y, core[1])
-    right, bottom = min(region.box[2], core[2]), min(region.box[3], core[3])
+def _cut(region: Region, interior: Box) -> Iterator[Region]:
+    """Yield the connected parts of `region` inside `interior`, square by square."""
+    left, top = max(region.x, interior[0]), max(region.y, interior[1])
+    right, bottom = min(region.box[2], interior[2]), min(region.box[3], interior[3])
     for y, x in product(range(top, bottom, _PIECE_PX), range(left, right, _PIECE_PX)):
         rows = slice(y - region.y, min(y + _PIECE_PX, bottom) - region.y)
         square = region.mask[rows, x - region.x : min(x + _PIECE_PX, right) - region.x]
@@ -137,13 +140,13 @@ def _solid(side_px: int) -> Mask:
     return np.ones((side_px, side_px), bool)
 
 
-def _holds(core: Box, piece: Region) -> bool:
-    return core[0] <= piece.x < core[2] and core[1] <= piece.y < core[3]
+def _holds(interior: Box, piece: Region) -> bool:
+    return interior[0] <= piece.x < interior[2] and interior[1] <= piece.y < interior[3]
 
 
-def _on_rim(piece: Region, core: Box) -> Cells:
-    """Return a piece's pixels in the outermost rows and columns of its core."""
-    if not any(side == border for side, border in zip(piece.box, core, strict=True)):
+def _on_rim(piece: Region, interior: Box) -> Cells:
+    """Return a piece's pixels in the outermost rows and columns of its interior."""
+    if not any(side == border for side, border in zip(piece.box, interior, strict=True)):
         return np.empty((0, 2), np.int32)
     pixels = pixels_of(piece)
-    return pixels[((pixels == core[:2]) | (pixels + 1 == core[2:])).any(axis=1)]
+    return pixels[((pixels == interior[:2]) | (pixels + 1 == interior[2:])).any(axis=1)]

@@ -22,7 +22,8 @@ from bridgeseg.store import open_inspection
 from bridgeseg.store.changes import read_comparison
 from bridgeseg.store.layout import read_ids
 from bridgeseg.store.register import Register
-from bridgeseg.store.versions import digest, encode
+from bridgeseg.store.staleness import digest
+from bridgeseg.store.versions import encode
 from bridgeseg.surfaces import Anchor, Assessment, PhysicalDefect, Surface
 
 UNSEEN = ""  # The surface of the defects that no photo shows.

@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import cast
 
 import msgspec
 from filelock import FileLock
@@ -110,12 +111,16 @@ def no_edits(photo: Photo) -> Edits:
 def read_edits(folder: Path, name: str, *, shapes: bool = True, profiles: bool = False) -> Edits | None:
     """Return a photo's edits as they were saved, or None if nobody has touched it. Options: see `read_record`."""
     edits = read_precious(edits_path(folder, name), Edits if shapes else _BareEdits, "to review that photo anew")
-    for decision in edits.decisions if edits and not shapes else ():
-        own = vars(decision.defect)  # Nobody else has it yet, and a copy costs as much again.
-        profile = own["width_profile_px"] if profiles else ()
-        profile = profile and msgspec.json.decode(profile, type=tuple[tuple[float, float], ...])
-        own.update(outline=(), centreline=(), width_profile_px=profile)
-    return edits
+    if edits is None or shapes:
+        return edits
+    bare = (replace(one, defect=_without_shapes(one.defect, profiles)) for one in edits.decisions)
+    return replace(edits, decisions=tuple(bare))
+
+
+def _without_shapes(unparsed: Defect, profiles: bool) -> Defect:
+    text = cast(msgspec.Raw, unparsed.width_profile_px)
+    profile = msgspec.json.decode(text, type=tuple[tuple[float, float], ...]) if profiles and text else ()
+    return replace(unparsed, outline=(), centreline=(), width_profile_px=profile)
 
 
 def write_edits(folder: Path, name: str, edits: Edits) -> None:

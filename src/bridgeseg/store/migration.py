@@ -18,7 +18,8 @@ from bridgeseg.store.edits import edits_lock, put_edits_aside, read_edits, write
 from bridgeseg.store.folder import SET_ASIDE, Inspection
 from bridgeseg.store.record import Given, encode_record, read_head, read_record
 from bridgeseg.store.runs import latest_run, save_run
-from bridgeseg.store.versions import FORMAT, DamagedError, digest
+from bridgeseg.store.staleness import digest
+from bridgeseg.store.versions import FORMAT, DamagedError
 
 # Format 1 does not say whether its rules were the user's own. These were the built-in ones.
 _BUILT_IN_RULES = "3366e158482948b6"

@@ -10,7 +10,7 @@ import simplejpeg
 from isal import isal_zlib
 
 from bridgeseg.classes import colour_of, top_first
-from bridgeseg.media.pixels import Pixels, shrink, shrink_factor
+from bridgeseg.media.pixels import Pixels, Pyramid, shrink, shrink_factor
 from bridgeseg.records import Box, Defect, Rgb
 
 OVERLAY_PX = 2400  # An overlay is halved until its longer side is no more than this.
@@ -32,7 +32,8 @@ class Canvas:
         self._pixels = pixels
         self._height, self._width = pixels.shape[:2]
         self.factor = shrink_factor(max(self._height, self._width), OVERLAY_PX)
-        self.reduced = shrink(pixels, (0, 0, self._width, self._height), self.factor)
+        self.pyramid = Pyramid(pixels)
+        self.reduced = np.ascontiguousarray(self.pyramid.reduced(self.factor))
 
     @cached_property
     def checksum(self) -> str:

@@ -12,7 +12,8 @@ import msgspec
 
 from bridgeseg.records import Line, Photo, Polygon, Scale
 from bridgeseg.scales import Row, ScaleOptions
-from bridgeseg.store.versions import FORMAT, Versioned, decode_versioned, digest, encode
+from bridgeseg.store.staleness import digest
+from bridgeseg.store.versions import FORMAT, Versioned, decode_versioned, encode
 
 
 class Given(msgspec.Struct, frozen=True):
@@ -110,9 +111,8 @@ def read_record(path: Path, shapes: bool = True, profiles: bool = False) -> Phot
     photo = identified(record.photo, record.origin)
     if not (shapes or profiles):
         return photo
-    for defect, shape in zip(photo.defects, record.shapes, strict=True):
-        vars(defect).update(msgspec.structs.asdict(shape))  # Nobody else has it yet, and a copy costs as much again.
-    return photo
+    pairs = zip(photo.defects, record.shapes, strict=True)
+    return replace(photo, defects=tuple(replace(defect, **msgspec.structs.asdict(shape)) for defect, shape in pairs))
 
 
 def read_head(path: Path) -> Head:

@@ -24,7 +24,7 @@ from bridgeseg.store.decisions import read_decisions
 from bridgeseg.store.layout import prune_linked, read_ids, read_layout, read_linked, save_ids, save_linked
 from bridgeseg.store.record import first_line
 from bridgeseg.store.sheath import given_surfaces
-from bridgeseg.store.versions import digest
+from bridgeseg.store.staleness import digest
 from bridgeseg.structure import Element, Structure
 from bridgeseg.surfaces import PhysicalDefect, Sighting, Surface
 

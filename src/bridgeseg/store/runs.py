@@ -8,7 +8,8 @@ import msgspec
 
 from bridgeseg.files import write_atomic
 from bridgeseg.grading import Rules, stored_rules
-from bridgeseg.store.versions import FORMAT, digest, encode, read_derived
+from bridgeseg.store.staleness import digest
+from bridgeseg.store.versions import FORMAT, encode, read_derived
 
 RUNS = "runs"
 # Format 1 lists only the folder's classes, with those of earlier models and of the reviewer. These were its models'.

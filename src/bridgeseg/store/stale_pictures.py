@@ -1,6 +1,5 @@
 """Keeping each photo's overlay and close-ups in step with its review."""
 
-import zlib
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -9,10 +8,11 @@ from bridgeseg.files import write_atomic
 from bridgeseg.records import UNLISTED, Photo
 from bridgeseg.store.edits import checksum
 from bridgeseg.store.folder import Inspection
+from bridgeseg.store.staleness import digest_of
 from bridgeseg.store.versions import FORMAT
 from bridgeseg.store.writer import redraw
 
-# Beside the close-ups, so that it goes when `inspect` draws them anew: a checksum of the edits, and of what is drawn.
+# Beside the close-ups, so that it goes when `inspect` draws them anew: digests of the edits, and of what is drawn.
 _DRAWN = ".drawn"
 
 
@@ -42,7 +42,7 @@ def _redraw(inspection: Inspection, name: str) -> None:
     marker = inspection.pictures_path(name) / _DRAWN
     edited = drawn_at = drawn = ""
     with suppress(FileNotFoundError):
-        edited = str(zlib.crc32(inspection.edits_path(name).read_bytes()))
+        edited = digest_of(inspection.edits_path(name))
     with suppress(FileNotFoundError):
         drawn_at, _, drawn = marker.read_text().partition(" ")
     if edited == drawn_at:

@@ -1,9 +1,8 @@
-"""Versioned JSON files, and digests of what they were made from."""
+"""Versioned JSON files."""
 
-import hashlib
 import re
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import msgspec
 import numpy as np
@@ -53,14 +52,9 @@ def read_precious(path: Path, kind: type[T], otherwise: str, newest: int = FORMA
         raise InputError(f"{path}: damaged. Restore it from a copy, or delete it {otherwise}.") from None
 
 
-def encode(value: Any) -> bytes:
+def encode(value: Any, order: Literal["deterministic"] | None = None) -> bytes:
     """Return JSON, also of NumPy's numbers."""
-    return msgspec.json.encode(value, enc_hook=_plain_number)
-
-
-def digest(*values: Any) -> str:
-    """Return a short digest of JSON-able values."""
-    return hashlib.sha256(msgspec.json.encode(values, enc_hook=_plain_number, order="deterministic")).hexdigest()[:16]
+    return msgspec.json.encode(value, enc_hook=_plain_number, order=order)
 
 
 def _plain_number(value: object) -> object:

@@ -7,16 +7,15 @@ from pathlib import Path
 from bridgeseg.classes import top_first
 from bridgeseg.geometry import regions_of
 from bridgeseg.media.pixels import Pixels
-from bridgeseg.pipeline.inputs import stamp_of
-from bridgeseg.pipeline.job import Settings
+from bridgeseg.pipeline.settings import Settings
 from bridgeseg.pipeline.windows import Pieces, find_by_windows
-from bridgeseg.store.versions import digest
+from bridgeseg.segment import load_model
 
 Step = Callable[[float], None]  # Hears the share of one long task that is done.
 
 
 @dataclass(frozen=True)
-class Finder:
+class Detector:
     """`find(name, pixels, step)` gives a photo's defects. Thread-safe."""
 
     find: Callable[[str, Pixels, Step], list[Pieces]]
@@ -27,14 +26,12 @@ class Finder:
     listing_confidence: dict[str, float] = field(default_factory=dict)
 
 
-def load_finder(settings: Settings, threads: int | None) -> Finder:
+def load_detector(settings: Settings, threads: int | None) -> Detector:
     """Open the models or the masks that `settings` names."""
     if settings.masks is not None:
         return _from_masks(Path(settings.masks))
-    from bridgeseg.segment import load_model
-
     segmenter = load_model(*settings.model_paths, threads=threads)
-    return Finder(
+    return Detector(
         lambda _, pixels, step: find_by_windows(segmenter.candidates, pixels, step),
         segmenter.classes,
         segmenter.fingerprint,
@@ -43,8 +40,9 @@ def load_finder(settings: Settings, threads: int | None) -> Finder:
     )
 
 
-def _from_masks(folder: Path) -> Finder:
+def _from_masks(folder: Path) -> Detector:
     from bridgeseg.datasets.predictions import SavedMasks
+    from bridgeseg.store.staleness import digest, stamp_of
 
     saved = SavedMasks(folder)
     classes = tuple(top_first(saved.classes))
@@ -54,4 +52,4 @@ def _from_masks(folder: Path) -> Finder:
         return [[region] for label in classes if label in masks for region in regions_of(label, masks[label])]
 
     stamps = sorted(stamp_of(path) for path in folder.rglob("*") if path.is_file())
-    return Finder(find, classes, digest(classes, stamps), warnings=tuple(saved.warnings))
+    return Detector(find, classes, digest(classes, stamps), warnings=tuple(saved.warnings))
