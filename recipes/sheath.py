@@ -1,57 +1,52 @@
-"""Train the shipped sheath model: python recipes/sheath.py OPEN_DATA FRAMES RUN
+"""Train a sheath model: python recipes/sheath.py FRAMES RUN [--net compact|trans-dcn-slim]
 
-FRAMES is what `sheath_frames.py` wrote. Real cracks are mixed in, so that the simulator is not all it knows.
-A first stage, kept beside RUN, finds the hard places; the second gives them a third of its crops.
+FRAMES is what `sheath_frames.py` wrote. Both networks get the same settings and the same time, which suits a GPU.
 """
 
 import argparse
 import tomllib
 from pathlib import Path
 
-import open_sets
-from mistakes import mistakes
-from tight_labels import tightened
-
-from bridgeseg import load_model
 from bridgeseg.datasets import read_dataset
 from bridgeseg.training import make_config
+from bridgeseg.training.config import read_preset
 from bridgeseg.training.plan import Weighted
 from bridgeseg.training.run import train_on
 
+COMPACT = {"net": "compact", "options": {"widths": (32, 48, 64, 64)}}  # Ribs and robot parts need the wider context.
 SETTINGS = {
     "start": "encoder",
-    "options": {"widths": (32, 48, 64, 64)},  # Ribs, welds and robot parts need the wider context.
-    "steps": 3000,
-    "batch": 10,
-    "crop_px": 224,
+    "minutes": 2.75,
+    "batch": 16,
+    "crop_px": 320,
     "zoom": 1.0,
+    "tile_px": 1536,
     "validations": 1,
     "keep_parent": False,
     "choose_rules": False,
-    "cache_mb": 9000,
-    "optimiser": {"rate": 2e-3},
+    "choose_thresholds": False,
+    "cache_mb": 40_000,
+    "checkpoint_s": 600,
+    "optimiser": {"rate": 2.5e-3, "encoder_factor": 0.6},
     "loss": {"cross_entropy": 3.0, "centreline": 0.05},
     "augment": {"zoom": (0.75, 1.4), "rotation_deg": 10, "on_defect": 0.55, "lighting": 0.6, "blur_px": 0.9},
 }
-SECOND_STAGE = {"steps": 7500, "batch": 6, "crop_px": 288, "seed": 1, "augment": {"on_defect": 0.45}}
+
+
+def network(name: str) -> dict:
+    """Return the settings that choose a network, without a preset's own way of training it."""
+    return COMPACT if name == "compact" else {key: read_preset(name)[key] for key in ("net", "options")}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in "data", "frames", "run":
+    for name in "frames", "run":
         parser.add_argument(name, type=Path)
+    parser.add_argument("--net", choices=("compact", "trans-dcn-slim"), default="compact")
     parser.add_argument("--set", type=tomllib.loads, action="append", default=[], help="a setting, as TOML")
     arguments = parser.parse_args()
-    sources = [
-        Weighted(read_dataset(arguments.frames), 88),
-        Weighted(open_sets.for_training(open_sets.read(arguments.data, "fine-cracks")), 7),
-        Weighted(open_sets.for_training(tightened(open_sets.read(arguments.data, "wall-cracks"))), 5),
-    ]
-    if not ((first := arguments.run.parent / "sheath-first-stage") / "model.onnx").exists():
-        train_on(sources, first, make_config(SETTINGS, *arguments.set), say=print)
-    hard = mistakes(load_model(first), sources[0].dataset, arguments.run.parent / "sheath-mistakes")
-    config = make_config(SETTINGS, SECOND_STAGE, {"start": str(first)}, *arguments.set)
-    train_on([*sources, Weighted(hard, 50)], arguments.run, config, say=print)
+    config = make_config(SETTINGS, network(arguments.net), *arguments.set)
+    train_on([Weighted(read_dataset(arguments.frames))], arguments.run, config, export=False, say=print)
 
 
 if __name__ == "__main__":

@@ -1,15 +1,16 @@
 """Write the simulated frames that the `sheath` model is trained on, as a dataset of masks.
 
-python recipes/sheath_frames.py OUT [--frames N] [--workers N]
+python recipes/sheath_frames.py OPEN_DATA OUT [--frames N] [--first-sheath N] [--workers N]
 """
 
 import argparse
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import cv2
 from PIL import Image
+from sheath_swatches import read_swatches
 
 from bridgeseg.cable.simulator.marks import LABELS
 from bridgeseg.cable.simulator.stills import FRAMES_PER_SHEATH, stills
@@ -17,13 +18,16 @@ from bridgeseg.classes import colour_of
 
 CLASSES = ("background", *LABELS)
 FIRST_SEED = 1_000_000  # Far from the seeds of the tests and the benchmark.
+VALIDATION_EVERY = 100
+
+swatches_of = cache(read_swatches)  # Once in each process.
 
 
-def write_sheath(out: Path, number: int) -> None:
-    """Write the frames of one sheath. Every twentieth sheath, with its own look, is for validation."""
+def write_sheath(data: Path, out: Path, number: int) -> None:
+    """Write the frames of one sheath. Some sheaths, each with its own look, are for validation."""
     cv2.setNumThreads(1)
-    split = "val" if number % 20 == 1 else "train"
-    for side, (frame, labels) in enumerate(stills(FIRST_SEED + number)):
+    split = "val" if number % VALIDATION_EVERY == 1 else "train"
+    for side, (frame, labels) in enumerate(stills(FIRST_SEED + number, swatches_of(data))):
         name = f"sheath{number:05}-{side}"
         # JPEG's losses stand in for a video's.
         Image.fromarray(frame).save(out / "images" / split / f"{name}.jpg", quality=45 + (7 * number + 13 * side) % 51)
@@ -34,15 +38,18 @@ def write_sheath(out: Path, number: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--frames", type=int, default=3000)
+    parser.add_argument("--frames", type=int, default=6000)
+    parser.add_argument("--first-sheath", type=int, default=0)
     parser.add_argument("--workers", type=int, default=2)
     options = parser.parse_args()
     for folder in ("images/train", "images/val", "masks/train", "masks/val"):
         (options.out / folder).mkdir(parents=True, exist_ok=True)
     (options.out / "classes.txt").write_text("\n".join(CLASSES) + "\n", encoding="utf-8")
     with ProcessPoolExecutor(options.workers) as pool:
-        list(pool.map(partial(write_sheath, options.out), range(options.frames // FRAMES_PER_SHEATH), chunksize=2))
+        numbers = range(options.first_sheath, options.first_sheath + options.frames // FRAMES_PER_SHEATH)
+        list(pool.map(partial(write_sheath, options.data, options.out), numbers, chunksize=8))
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from bridgeseg.cable.run import inspect_cable
 from bridgeseg.cable.simulator import marks
 from bridgeseg.cable.simulator.climb import Climb, simulate
 from bridgeseg.cable.simulator.scoring import score
-from bridgeseg.cable.simulator.surface import Look
+from bridgeseg.cable.simulator.sound import Look
 from bridgeseg.mapping.unrolled import bays, seen_share, shortfalls
 from bridgeseg.media.video import Video, write_video
 from bridgeseg.store import open_inspection, writing

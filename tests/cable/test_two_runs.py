@@ -13,7 +13,7 @@ from fakes import dark_model
 from bridgeseg.cable.run import inspect_cable
 from bridgeseg.cable.simulator import marks
 from bridgeseg.cable.simulator.climb import Climb, simulate
-from bridgeseg.cable.simulator.surface import Look
+from bridgeseg.cable.simulator.sound import Look
 from bridgeseg.changes.sheath_rings import follow
 from bridgeseg.store import open_inspection
 from bridgeseg.store.changes import picture_paths, read_comparison

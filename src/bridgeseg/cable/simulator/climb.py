@@ -14,7 +14,8 @@ from bridgeseg.cable.rays import Lens
 from bridgeseg.cable.rig import Camera
 from bridgeseg.cable.simulator.filming import Filming
 from bridgeseg.cable.simulator.marks import LABELS
-from bridgeseg.cable.simulator.surface import Look, Surface, TrueDefect, random_look
+from bridgeseg.cable.simulator.sound import Look, random_look
+from bridgeseg.cable.simulator.surface import Surface, TrueDefect
 from bridgeseg.files import write_atomic
 from bridgeseg.media.video import write_video
 from bridgeseg.records import Rgb

@@ -8,9 +8,9 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from bridgeseg.cable.rays import Lens
-from bridgeseg.cable.simulator.marks import clouds, spread
 from bridgeseg.cable.simulator.surface import Surface
 from bridgeseg.records import Floats, Rgb
+from bridgeseg.render.noise import field, log_uniform
 
 REACH_MM = 450  # Beyond this a tilted camera sees the sheath's last row drawn out.
 
@@ -32,7 +32,7 @@ class Filming:
             _add_robot(rng, self.backdrop, self.visible)
         self.gain, self.glare = _light(rng, round_mm / np.float32(lens.radius_mm), crude)
         self.blur_px = 0 if crude and rng.random() < 0.6 else rng.uniform(0.4, 1.2)
-        noise = spread(rng, 0.7, 6) * (rng.random() < 0.85)
+        noise = log_uniform(rng, 0.7, 6) * (rng.random() < 0.85)
         grain = rng.standard_normal((lens.height, lens.width + 32), np.float32) * np.float32(noise)
         self._noise = cv2.cvtColor(cv2.add(grain, 128.0, dtype=cv2.CV_8U), cv2.COLOR_GRAY2RGB)
 
@@ -76,12 +76,12 @@ def _light(rng: Generator, angles: Floats, crude: bool) -> tuple[Rgb, Rgb]:
         across = x * math.cos(heading) + y * math.sin(heading) - rng.uniform(0, 0.6)
         if rng.random() < 0.4:
             across = rng.uniform(0.1, 0.3) - np.abs(across)
-        gain = gain * (1 - rng.uniform(0.15, 0.5) * (0.5 + across / spread(rng, 0.02, 0.4)).clip(0, 1))
+        gain = gain * (1 - rng.uniform(0.15, 0.5) * (0.5 + across / log_uniform(rng, 0.02, 0.4)).clip(0, 1))
     glare = np.zeros((height, width))
     for _ in range(rng.choice([0, 0, 1] if crude else [0, 1, 1, 2])):
-        band = ((angles - rng.normal(0, 0.35)) / spread(rng, 0.03, 0.3)) ** 2
-        spot = ((y - rng.uniform(-0.7, 0.7)) / spread(rng, 0.15, 1)) ** 2 * (rng.random() < 0.4)
-        glare = glare + spread(rng, 15, 130) * np.exp(-band - spot)
+        band = ((angles - rng.normal(0, 0.35)) / log_uniform(rng, 0.03, 0.3)) ** 2
+        spot = ((y - rng.uniform(-0.7, 0.7)) / log_uniform(rng, 0.15, 1)) ** 2 * (rng.random() < 0.4)
+        glare = glare + log_uniform(rng, 15, 130) * np.exp(-band - spot)
     planes = (cv2.resize(plane.astype(np.float32), size) for plane in (gain * 160, glare))
     gain_rgb, glare_rgb = (cv2.cvtColor(cv2.convertScaleAbs(plane), cv2.COLOR_GRAY2RGB) for plane in planes)
     return gain_rgb, glare_rgb
@@ -94,14 +94,14 @@ def _landscape(rng: Generator, height: int, width: int, crude: bool) -> Rgb:
     small = np.tile(sky.astype(np.float32), (height // 4, width // 4, 1))
     rows, columns = small.shape[:2]
     if not crude or rng.random() < 0.4:
-        small += rng.uniform(0, 30) * clouds(rng, rows, columns, 25, 50)[..., None]
-        land = clouds(rng, rows, columns, 90, 120) > rng.normal(0.2, 0.7)
-        grain = spread(rng, 1.5, 12)
-        small[land] = rng.uniform(40, 140, 3) + 25 * clouds(rng, rows, columns, grain, grain)[land, None]
+        small += rng.uniform(0, 30) * field(rng, (rows, columns), 50, 25)[..., None]
+        land = field(rng, (rows, columns), 120, 90) > rng.normal(0.2, 0.7)
+        grain = log_uniform(rng, 1.5, 12)
+        small[land] = rng.uniform(40, 140, 3) + 25 * field(rng, (rows, columns), grain, grain)[land, None]
     picture = cv2.resize(small.clip(0, 255).astype(np.uint8), (width, height))
     for _ in range(0 if crude else rng.integers(5)):  # Other stays, railings and the deck.
         ends = rng.uniform(-0.3, 1.3, (2, 2)) * (width, height)
-        cv2.line(picture, *ends.astype(int).tolist(), [rng.uniform(20, 240)] * 3, int(spread(rng, 1, 30)))
+        cv2.line(picture, *ends.astype(int).tolist(), [rng.uniform(20, 240)] * 3, int(log_uniform(rng, 1, 30)))
     return picture
 
 

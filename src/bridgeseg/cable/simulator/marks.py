@@ -11,7 +11,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from bridgeseg.records import Floats
+from bridgeseg.records import Floats, Rgb
+from bridgeseg.render.noise import field, log_uniform
 
 LABELS = ("crack", "scratch", "spalling", "attachment")
 
@@ -32,15 +33,30 @@ class Mark:
         return replace(self, rows=self.rows + rows, columns=self.columns + columns)
 
 
-def clouds(rng: Generator, height: int, width: int, grain_y: float, grain_x: float) -> Floats:
-    """Return smooth noise of about unit spread, (height, width), with grains of the given size in pixels."""
-    coarse = rng.standard_normal((int(height / max(grain_y, 1)) + 2, int(width / max(grain_x, 1)) + 2), np.float32)
-    return cv2.resize(coarse, (width, height), interpolation=cv2.INTER_CUBIC)
+def paint(picture: Rgb, mark: Mark, wrap: bool = False) -> None:
+    """Lay a mark on the picture. Columns always wrap round the cable, and rows only if asked."""
+    rows, columns = picture.shape[:2]
+    inside = slice(None) if wrap else (mark.rows >= 0) & (mark.rows < rows)
+    where = mark.rows[inside] % rows * columns + mark.columns[inside] % columns
+    colour = mark.colour if mark.colour.ndim == 1 else mark.colour[inside]
+    texels = picture.reshape(-1, 3)
+    before = texels.take(where, axis=0)
+    texels[where] = (
+        before + (colour.clip(0, 255) - before) * (mark.cover[inside, None] * np.float32(mark.opacity)) + 0.5
+    )
 
 
-def spread(rng: Generator, low: float, high: float) -> float:
-    """Draw a number between two others, evenly in its logarithm."""
-    return math.exp(rng.uniform(math.log(low), math.log(high)))
+def crack_colour(rng: Generator, sheath: Floats, pale: bool) -> Floats:
+    if pale:
+        return sheath + rng.uniform(45, 150)
+    return np.minimum(sheath * rng.uniform(0.03, 0.45), rng.uniform(10, 130))
+
+
+def scratch_colour(rng: Generator, sheath: Floats) -> Floats:
+    if 170 < sheath.min() < 220 and rng.random() < 0.25:
+        return np.full(3, rng.uniform(250, 255), np.float32)
+    grey = sheath.mean() > 190 or (sheath.mean() > 130 and rng.random() < 0.3)
+    return sheath * rng.uniform(0.52, 0.75) if grey else sheath + (255 - sheath) * rng.uniform(0.3, 0.9)
 
 
 def crack(rng: Generator, sheath: Floats, mm: float, crude: bool, longest_mm: float) -> list[Mark]:
@@ -48,14 +64,12 @@ def crack(rng: Generator, sheath: Floats, mm: float, crude: bool, longest_mm: fl
     pale = sheath.max() < 70 and rng.random() < 0.35
     heading = rng.choice([0, math.pi / 2, rng.uniform(0, math.pi)]) + rng.normal(0, 0.1) * (rng.random() < 0.7)
     straight = crude and not pale and rng.random() < 0.5
-    path = _path(rng, spread(rng, 18, longest_mm) / mm, heading, 0 if straight else rng.uniform(0.1, 0.45), 3 / mm)
-    widths = np.full(len(path), spread(rng, 0.35, 4 if crude else 2.2) / mm)
+    path = _path(rng, log_uniform(rng, 18, longest_mm) / mm, heading, 0 if straight else rng.uniform(0.1, 0.45), 3 / mm)
+    widths = np.full(len(path), log_uniform(rng, 0.35, 4 if crude else 2.2) / mm)
     if not crude:
         taper = np.sin(np.linspace(0.25, math.pi - 0.25, len(path))) ** 0.5
-        widths *= taper * np.exp(0.25 * clouds(rng, 1, len(path), 1, 3)[0])
-    colour = (
-        sheath + rng.uniform(45, 150) if pale else np.minimum(sheath * rng.uniform(0.03, 0.45), rng.uniform(10, 130))
-    )
+        widths *= taper * np.exp(0.25 * field(rng, (1, len(path)), 3, 1)[0])
+    colour = crack_colour(rng, sheath, pale)
     marks = [_fill("crack", [_ribbon(path, widths)], colour, length_mm=_length(path) * mm)]
     if not crude and rng.random() < 0.4:  # Stress whitening, or dirt that the lips have caught.
         halo = sheath + 35 if sheath.max() < 130 and not pale else sheath * 0.8
@@ -66,10 +80,9 @@ def crack(rng: Generator, sheath: Floats, mm: float, crude: bool, longest_mm: fl
 def scratch(rng: Generator, sheath: Floats, mm: float, crude: bool, longest_mm: float) -> list[Mark]:
     """A straight or gently bent line: paler than the sheath or, on a pale one, grey."""
     heading = rng.uniform(0, math.pi) if rng.random() < 0.6 else rng.normal(math.pi / 2, 0.2)
-    path = _path(rng, spread(rng, 20, longest_mm) / mm, heading, 0, 3 / mm, bend=rng.normal(0, 0.3) * (not crude))
-    widths = np.full(len(path), spread(rng, 0.35, 2.2) / mm)
-    grey = sheath.mean() > 190 or (sheath.mean() > 130 and rng.random() < 0.3)
-    colour = sheath * rng.uniform(0.52, 0.75) if grey else sheath + (255 - sheath) * rng.uniform(0.3, 0.9)
+    path = _path(rng, log_uniform(rng, 20, longest_mm) / mm, heading, 0, 3 / mm, bend=rng.normal(0, 0.3) * (not crude))
+    widths = np.full(len(path), log_uniform(rng, 0.35, 2.2) / mm)
+    colour = scratch_colour(rng, sheath)
     mark = _fill("scratch", [_ribbon(path, widths)], colour, length_mm=_length(path) * mm)
     if crude:
         return [mark]
@@ -80,7 +93,7 @@ def scratch(rng: Generator, sheath: Floats, mm: float, crude: bool, longest_mm: 
 
 def spalling(rng: Generator, sheath: Floats, mm: float, crude: bool, longest_mm: float) -> list[Mark]:
     """A patch where the surface is gone: dark, grey or rusty, and if realistic rough, with a rim and maybe wires."""
-    outline = _blob(rng, spread(rng, 8, min(longest_mm, 65)) / mm, rng.choice([0, 0.12, 0.2]) if crude else 0.22)
+    outline = _blob(rng, log_uniform(rng, 8, min(longest_mm, 65)) / mm, rng.choice([0, 0.12, 0.2]) if crude else 0.22)
     tint = np.array([1, 1, 1] if rng.random() < 0.6 else [1.25, 0.95, 0.7], np.float32)
     level = rng.uniform(0.08, 0.58) * sheath.mean()
     if sheath.max() < 80 and rng.random() < 0.65:
@@ -89,7 +102,7 @@ def spalling(rng: Generator, sheath: Floats, mm: float, crude: bool, longest_mm:
     mark = _fill("spalling", [outline], colour, blur=rng.choice([0, 0, 0.3 / mm]))
     if crude:
         return [_roughened(rng, mark, rng.choice([0, 0, 0.15]), 1)]
-    mark = _roughened(rng, mark, rng.uniform(0.08, 0.3), spread(rng, 0.3, 3) / mm)
+    mark = _roughened(rng, mark, rng.uniform(0.08, 0.3), log_uniform(rng, 0.3, 3) / mm)
     if rng.random() < 0.3:
         wires = 0.6 + 0.6 * np.abs(np.sin((mark.columns + 0.06 * mark.rows) * mm * math.pi / rng.uniform(4, 7)))
         mark = replace(mark, colour=(mark.colour * wires[:, None]).astype(np.float32))
@@ -99,7 +112,7 @@ def spalling(rng: Generator, sheath: Floats, mm: float, crude: bool, longest_mm:
 
 def attachment(rng: Generator, sheath: Floats, mm: float, crude: bool, longest_mm: float) -> list[Mark]:
     """Something stuck on: droppings, mud, paint, moss or tape, with a shadow if realistic."""
-    size = spread(rng, 8, min(longest_mm, 55)) / mm
+    size = log_uniform(rng, 8, min(longest_mm, 55)) / mm
     outline = _blob(rng, size, rng.choice([0, 0.08, 0.16]))
     if rng.random() < 0.2:
         box = cv2.boxPoints(((0, 0), (size, size * rng.uniform(0.35, 0.9)), rng.choice([0, rng.uniform(0, 180)])))
@@ -111,7 +124,7 @@ def attachment(rng: Generator, sheath: Floats, mm: float, crude: bool, longest_m
     mark = _fill("attachment", [outline], colour, blur=rng.choice([0, 0.2 / mm]))
     if crude:
         return [mark]
-    mark = _roughened(rng, mark, rng.uniform(0.02, 0.16), spread(rng, 0.6, 6) / mm)
+    mark = _roughened(rng, mark, rng.uniform(0.02, 0.16), log_uniform(rng, 0.6, 6) / mm)
     shadow = _fill(None, [outline + rng.normal(0, 0.7 / mm, 2)], sheath * 0.4, 0.5 / mm, rng.uniform(0, 0.6))
     return [shadow, mark]
 
@@ -121,7 +134,7 @@ DEFECTS = {"crack": crack, "scratch": scratch, "spalling": spalling, "attachment
 
 def smudge(rng: Generator, sheath: Floats, mm: float) -> Mark:
     """Dirt: a faint patch with a soft edge."""
-    size = spread(rng, 3, 28) / mm
+    size = log_uniform(rng, 3, 28) / mm
     return _fill(
         None, [_blob(rng, size, 0.2)], _dirt(rng, sheath), size * rng.uniform(0.1, 0.25), rng.uniform(0.1, 0.5)
     )
@@ -129,8 +142,8 @@ def smudge(rng: Generator, sheath: Floats, mm: float) -> Mark:
 
 def streak(rng: Generator, sheath: Floats, mm: float) -> Mark:
     """A rain streak: long, faint and soft, running down the cable."""
-    path = _path(rng, spread(rng, 40, 260) / mm, rng.normal(math.pi / 2, 0.03), rng.uniform(0, 0.04), 8 / mm)
-    width = spread(rng, 1, 6) / mm
+    path = _path(rng, log_uniform(rng, 40, 260) / mm, rng.normal(math.pi / 2, 0.03), rng.uniform(0, 0.04), 8 / mm)
+    width = log_uniform(rng, 1, 6) / mm
     widths = width * np.sin(np.linspace(0.1, math.pi - 0.1, len(path)))
     return _fill(
         None, [_ribbon(path, widths)], _dirt(rng, sheath), width * rng.uniform(0.2, 0.5), rng.uniform(0.1, 0.4)
@@ -139,7 +152,16 @@ def streak(rng: Generator, sheath: Floats, mm: float) -> Mark:
 
 def speck(rng: Generator, sheath: Floats, mm: float) -> Mark:
     """A dot too small to matter."""
-    return _fill(None, [_blob(rng, spread(rng, 0.4, 2.8) / mm, 0)], _dirt(rng, sheath), opacity=rng.uniform(0.3, 1))
+    return _fill(
+        None, [_blob(rng, log_uniform(rng, 0.4, 2.8) / mm, 0)], _dirt(rng, sheath), opacity=rng.uniform(0.3, 1)
+    )
+
+
+def droplet(rng: Generator, sheath: Floats, mm: float) -> list[Mark]:
+    """A drop of water: a little darker than the sheath, with a glint."""
+    outline = _blob(rng, log_uniform(rng, 1.5, 5) / mm, 0.05)
+    glint = outline * 0.25 + np.ptp(outline, axis=0) * 0.15
+    return [_fill(None, [outline], sheath * 0.6, opacity=0.5), _fill(None, [glint], sheath + 110, opacity=0.8)]
 
 
 def _dirt(rng: Generator, sheath: Floats) -> Floats:
@@ -150,7 +172,7 @@ def _dirt(rng: Generator, sheath: Floats) -> Floats:
 
 def _path(rng: Generator, length: float, heading: float, jag: float, step: float, bend: float = 0) -> Floats:
     count = max(3, round(length / (step * rng.uniform(0.5, 2))))
-    wander = rng.standard_normal(count) * rng.random() + clouds(rng, 1, count, 1, 5)[0] * 0.7
+    wander = rng.standard_normal(count) * rng.random() + field(rng, (1, count), 5, 1)[0] * 0.7
     headings = heading + jag * wander.clip(-2, 2) + bend * np.linspace(-0.5, 0.5, count)
     points = np.cumsum(np.column_stack([np.cos(headings), np.sin(headings)]) * length / count, axis=0)
     points = np.vstack([[0, 0], points])
@@ -202,5 +224,5 @@ def _fill(
 
 def _roughened(rng: Generator, mark: Mark, depth: float, grain: float) -> Mark:
     rows, columns = mark.rows - mark.rows.min(), mark.columns - mark.columns.min()
-    relief = 1 + depth * clouds(rng, rows.max() + 1, columns.max() + 1, grain, grain)[rows, columns]
+    relief = 1 + depth * field(rng, (rows.max() + 1, columns.max() + 1), max(grain, 1))[rows, columns]
     return replace(mark, colour=(mark.colour * relief[:, None]).astype(np.float32))

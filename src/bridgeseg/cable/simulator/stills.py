@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -11,19 +12,24 @@ from numpy.typing import NDArray
 from bridgeseg.cable.rays import Lens
 from bridgeseg.cable.rig import Camera
 from bridgeseg.cable.simulator.filming import Filming
-from bridgeseg.cable.simulator.marks import LABELS, spread
-from bridgeseg.cable.simulator.surface import Surface, random_look
+from bridgeseg.cable.simulator.marks import LABELS
+from bridgeseg.cable.simulator.sound import random_look
+from bridgeseg.cable.simulator.surface import Surface
+from bridgeseg.cable.simulator.swatches import Swatches
 from bridgeseg.records import Rgb
+from bridgeseg.render.noise import log_uniform
 
-FRAMES_PER_SHEATH = 4
+FRAMES_PER_SHEATH = 2
 
 
-def stills(seed: int) -> Iterator[tuple[Rgb, NDArray[np.uint8]]]:
+def stills(seed: int, swatches: Swatches | None = None) -> Iterator[tuple[Rgb, NDArray[np.uint8]]]:
     """Yield frames from round one sheath, each with its labels: 0 for none, else 1 + the index in LABELS."""
     rng = np.random.default_rng(seed)
     diameter_mm = rng.uniform(80, 220)
-    native_mm = spread(rng, 0.11, 0.33)
-    surface = Surface(rng, random_look(rng), diameter_mm, max(native_mm, diameter_mm / 850), 650 * native_mm)
+    native_mm = log_uniform(rng, 0.11, 0.33)
+    look = random_look(rng, bare_share=0.08)
+    look = replace(look, grain=look.grain * log_uniform(rng, 0.9, 1.7))  # Coarse grain is what misleads a network.
+    surface = Surface(rng, look, diameter_mm, max(native_mm, diameter_mm / 850), 650 * native_mm, swatches)
     rows, view_mm = round(900 * native_mm / surface.mm), 540 * native_mm
     for _ in range(rng.choice([0, 5, 9, 14], p=[0.06, 0.24, 0.4, 0.3])):
         label = str(rng.choice(LABELS, p=[0.36, 0.24, 0.22, 0.18]))
