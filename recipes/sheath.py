@@ -1,6 +1,6 @@
 """Train a sheath model: python recipes/sheath.py FRAMES RUN [--net compact|trans-dcn-slim]
 
-FRAMES is what `sheath_frames.py` wrote. Both networks get the same settings and the same time, which suits a GPU.
+FRAMES is what `sheath_frames.py` wrote. Both networks get the same frames and the same time, which suits a GPU.
 """
 
 import argparse
@@ -9,16 +9,17 @@ from pathlib import Path
 
 from bridgeseg.datasets import read_dataset
 from bridgeseg.training import make_config
-from bridgeseg.training.config import read_preset
 from bridgeseg.training.plan import Weighted
 from bridgeseg.training.run import train_on
 
-COMPACT = {"net": "compact", "options": {"widths": (32, 48, 64, 64)}}  # Ribs and robot parts need the wider context.
+# A step has about as many pixels in either. Trans-DCN's taps reach 384 px, so it needs the larger crops.
+NETWORKS = {
+    "compact": {"options": {"widths": (32, 48, 64, 64)}, "batch": 20, "crop_px": 320},
+    "trans-dcn-slim": {"batch": 10, "crop_px": 448},
+}
 SETTINGS = {
     "start": "encoder",
     "minutes": 2.75,
-    "batch": 16,
-    "crop_px": 320,
     "zoom": 1.0,
     "tile_px": 1536,
     "validations": 1,
@@ -33,19 +34,14 @@ SETTINGS = {
 }
 
 
-def network(name: str) -> dict:
-    """Return the settings that choose a network, without a preset's own way of training it."""
-    return COMPACT if name == "compact" else {key: read_preset(name)[key] for key in ("net", "options")}
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in "frames", "run":
         parser.add_argument(name, type=Path)
-    parser.add_argument("--net", choices=("compact", "trans-dcn-slim"), default="compact")
+    parser.add_argument("--net", choices=NETWORKS, default="compact")
     parser.add_argument("--set", type=tomllib.loads, action="append", default=[], help="a setting, as TOML")
     arguments = parser.parse_args()
-    config = make_config(SETTINGS, network(arguments.net), *arguments.set)
+    config = make_config(SETTINGS, {"net": arguments.net}, NETWORKS[arguments.net], *arguments.set)
     train_on([Weighted(read_dataset(arguments.frames))], arguments.run, config, export=False, say=print)
 
 

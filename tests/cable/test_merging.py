@@ -11,7 +11,7 @@ from bridgeseg.cable.ribs import is_rib
 from bridgeseg.cable.rims import snapped
 from bridgeseg.cable.simulator.stills import stills
 from bridgeseg.cable.sweep import covering
-from bridgeseg.cable.unrolling import Canvas, Grid
+from bridgeseg.cable.unrolling import Grid, Mosaic
 from bridgeseg.geometry import stroke
 from bridgeseg.records import Region
 
@@ -21,12 +21,14 @@ THRESHOLDS = dict.fromkeys(("crack", "scratch", "spalling"), 0.5)
 
 def defects_of(*frames):
     """Merge frames, each (x, y, {class: plane}), and return the whole defects."""
-    canvas = Canvas(GRID)
-    for x, y, chances in frames:
-        shape = next(iter(chances.values())).shape
-        canvas.add(x, y, np.ones(shape, np.float32), np.zeros((*shape, 3), np.uint8), chances)
+    mosaic = Mosaic(GRID)
+    for x, y, probabilities in frames:
+        shape = next(iter(probabilities.values())).shape
+        mosaic.add(x, y, np.ones(shape, np.float32), np.zeros((*shape, 3), np.uint8), probabilities)
     pieces = [
-        piece for n, tile in canvas.tiles.items() for piece in pieces_of(tile.chances(), THRESHOLDS, n * GRID.tile_px)
+        piece
+        for n, tile in mosaic.tiles.items()
+        for piece in pieces_of(tile.probabilities(), THRESHOLDS, n * GRID.tile_px)
     ]
     return [whole_region(group, GRID) for group in group_pieces(pieces, GRID)]
 

@@ -9,7 +9,7 @@ from bridgeseg.records import Floats, Mask
 LEAST_SAMPLES = 6
 
 
-def usual_of(samples: NDArray[np.uint8]) -> Floats:
+def temporal_median(samples: NDArray[np.uint8]) -> Floats:
     """Return the median of a stack of strips: what is left when the sheath's own marks are taken away."""
     return np.sort(np.moveaxis(samples, 0, -1).astype(np.int16, order="C"))[..., len(samples) // 2].astype(np.float32)
 
@@ -18,7 +18,7 @@ def clear_view(samples: NDArray[np.uint8], inside: Mask) -> Mask:
     """Return the cells of a strip that show the sheath. `samples` is (N, rows, columns, 3), each from another place."""
     if len(samples) < LEAST_SAMPLES:
         return inside
-    usual = usual_of(samples)
+    usual = temporal_median(samples)
     smooth = cv2.GaussianBlur(usual, (3, 3), 0)
     down, across = (np.abs(cv2.Sobel(smooth, cv2.CV_32F, dx, 1 - dx, scale=1 / 8)).max(axis=2) for dx in (0, 1))
     # Marks on the sheath average out, so an edge that stays is the robot's, unless it runs along the cable like a weld.
@@ -34,7 +34,7 @@ def clear_view(samples: NDArray[np.uint8], inside: Mask) -> Mask:
 
 def lighting(samples: NDArray[np.uint8], clear: Mask) -> Floats:
     """Return how bright the sheath usually is across a strip."""
-    usual = usual_of(samples).mean(axis=2)
+    usual = temporal_median(samples).mean(axis=2)
     light, share = (cv2.GaussianBlur(plane, (0, 0), 6) for plane in (usual * clear, clear.astype(np.float32)))
     return light / (share + 1e-6) + 8
 

@@ -18,11 +18,11 @@ from bridgeseg.segment.joining import Cells, joined
 from bridgeseg.segment.judging import decided, pixels_of, proposed
 
 # One view may call a mark a crack and the next a scratch, so kindred classes are outlined together and then vote.
-KIN = {"scratch": "crack", "attachment": "spalling"}
+FAMILIES = {"scratch": "crack", "attachment": "spalling"}
 CRACK_SHARE = 0.35  # A crack is the graver finding, so it needs no majority.
 CELL_MM = 4.0  # Pieces in neighbouring cells of this size are one defect.
 # A strict threshold would break lines up, so outlines are drawn at this probability, and each defect is judged whole.
-OUTLINE_CHANCE = 0.42
+OUTLINE_PROBABILITY = 0.42
 SURE_SHARE = 0.9  # Of the model's threshold, which a defect's mean probability must reach.
 LONGEST_M = 2  # A longer defect is listed in parts, which bounds the size of a picture.
 
@@ -31,7 +31,7 @@ LONGEST_M = 2  # A longer defect is listed in parts, which bounds the size of a 
 class Piece:
     """A patch within one tile, packed small since all of a cable's pieces are kept until the end."""
 
-    kin: str
+    family: str
     x: int
     y: int
     shape: tuple[int, ...]
@@ -40,17 +40,17 @@ class Piece:
 
     def region(self) -> Region:
         mask = np.unpackbits(self.bits, count=math.prod(self.shape)).reshape(self.shape)
-        return Region(self.kin, self.x, self.y, mask.view(bool))
+        return Region(self.family, self.x, self.y, mask.view(bool))
 
 
-def kin_of(label: str) -> str:
-    return KIN.get(label, label)
+def family_of(label: str) -> str:
+    return FAMILIES.get(label, label)
 
 
 def rule_of(label: str, thresholds: Mapping[str, float]) -> Rule:
-    """Return the rule for a class and its kin, from the mean of the model's thresholds for them."""
-    threshold = float(np.mean([one for name, one in thresholds.items() if kin_of(name) == kin_of(label)]))
-    return Rule(threshold=min(threshold, OUTLINE_CHANCE), min_confidence=SURE_SHARE * threshold)
+    """Return the rule for a class and its family, from the mean of the model's thresholds for them."""
+    threshold = float(np.mean([one for name, one in thresholds.items() if family_of(name) == family_of(label)]))
+    return Rule(threshold=min(threshold, OUTLINE_PROBABILITY), min_confidence=SURE_SHARE * threshold)
 
 
 def is_large(region: Region, min_size_px: float) -> bool:
@@ -64,17 +64,21 @@ def is_defect(region: Region, thresholds: Mapping[str, float], min_size_px: floa
     return is_large(region, min_size_px) and bool(decided([region], rule, region.mask.shape, None))
 
 
-def pieces_of(chances: Mapping[str, NDArray[np.uint8]], thresholds: Mapping[str, float], x: int) -> Iterator[Piece]:
+def pieces_of(
+    probabilities: Mapping[str, NDArray[np.uint8]], thresholds: Mapping[str, float], x: int
+) -> Iterator[Piece]:
     """Yield the patches of a tile whose left edge is at `x`."""
     families = defaultdict(list)
-    for label in chances:
-        families[kin_of(label)].append(label)
-    for kin, labels in families.items():
-        rule, plane = rule_of(kin, thresholds), reduce(cv2.add, (chances[label] for label in labels))
-        for region in proposed(kin, plane > round(255 * rule.threshold), plane, rule):
+    for label in probabilities:
+        families[family_of(label)].append(label)
+    for family, labels in families.items():
+        rule, plane = rule_of(family, thresholds), reduce(cv2.add, (probabilities[label] for label in labels))
+        for region in proposed(family, plane > round(255 * rule.threshold), plane, rule):
             left, top, right, bottom = region.box
-            votes = {label: float(chances[label][top:bottom, left:right][region.mask].sum()) / 255 for label in labels}
-            yield Piece(kin, x + left, top, region.mask.shape, np.packbits(region.mask), votes)
+            votes = {
+                label: float(probabilities[label][top:bottom, left:right][region.mask].sum()) / 255 for label in labels
+            }
+            yield Piece(family, x + left, top, region.mask.shape, np.packbits(region.mask), votes)
 
 
 def group_pieces(pieces: Sequence[Piece], grid: Grid) -> list[list[Piece]]:
@@ -83,7 +87,7 @@ def group_pieces(pieces: Sequence[Piece], grid: Grid) -> list[list[Piece]]:
     cells_round = max(round(grid.rows * grid.mm / CELL_MM), 1)
     cells = [_cells(piece, grid, cells_round) for piece in pieces]
     parts = defaultdict(list)
-    for places in joined([piece.kin for piece in pieces], cells, rows_round=cells_round):
+    for places in joined([piece.family for piece in pieces], cells, rows_round=cells_round):
         for place in places:
             parts[places[0], (pieces[place].x - pieces[places[0]].x) // (LONGEST_M * grid.px_per_m)].append(place)
     return [[pieces[place] for place in places] for places in sorted(parts.values())]

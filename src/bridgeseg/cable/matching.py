@@ -74,7 +74,7 @@ def shift_between(pairs: Iterable[tuple[Floats, Floats]]) -> NDArray[np.float64]
     rivals = likely[np.abs(np.arange(len(moved)) - row) > 8, column]
     if not 0 < row < 2 * reach or rivals.max(initial=0) > 0.7 * moved[row, column]:
         return None
-    if _echo(changed, row - reach, column - TWIST_CELLS) < 0.4 * moved[row, column]:
+    if _difference_autocorrelation(changed, row - reach, column - TWIST_CELLS) < 0.4 * moved[row, column]:
         return None
     summit = _summit(moved, row, column)
     if summit is None or abs(summit[0] - reach) < LEAST_SHIFT_CELLS:
@@ -82,7 +82,7 @@ def shift_between(pairs: Iterable[tuple[Floats, Floats]]) -> NDArray[np.float64]
     return np.subtract(summit, (reach, TWIST_CELLS))
 
 
-def _echo(pairs: Iterable[tuple[Floats, Floats]], rows: int, columns: int) -> float:
+def _difference_autocorrelation(pairs: Iterable[tuple[Floats, Floats]], rows: int, columns: int) -> float:
     """Confirm a shift: a mark that moved shows twice in the pair's difference, that far apart and with opposite signs.
 
     One that only appeared or faded, as a codec's patterns do while the robot stands, shows once.

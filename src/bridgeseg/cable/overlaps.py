@@ -6,7 +6,7 @@ from itertools import permutations
 import numpy as np
 from numpy.typing import NDArray
 
-from bridgeseg.cable.fixed_parts import usual_of
+from bridgeseg.cable.fixed_parts import temporal_median
 from bridgeseg.cable.matching import correlate, spread_of, texture_of, window_of
 from bridgeseg.cable.rig import Rig
 from bridgeseg.cable.strips import Strip
@@ -26,7 +26,7 @@ def compare_neighbours(
     """
     textures = []
     for strip, seen in zip(strips, samples, strict=True):
-        window, usual = window_of(strip.px_per_mm > 0), usual_of(seen)
+        window, usual = window_of(strip.px_per_mm > 0), temporal_median(seen)
         textures.append([_without_rings(texture_of(one - usual, window), window) for one in seen])
     right, left = (_correlations(rig, strips, textures, hand) for hand in (1, -1))
     mirrored = False

@@ -11,7 +11,7 @@ from itertools import product
 import cv2
 import numpy as np
 
-from bridgeseg.cable.joining import kin_of
+from bridgeseg.cable.joining import family_of
 from bridgeseg.cable.unrolling import Grid
 from bridgeseg.errors import InputError
 from bridgeseg.geometry import merge, regions_of
@@ -37,7 +37,7 @@ class Claim:
 
     picture: int
     left: int  # Of that picture.
-    kin: str
+    family: str
     box: Box
 
 
@@ -87,7 +87,7 @@ def review_of(inspection: Inspection, name: str, identity: str) -> Edits | None:
 def claims_of(edits: Edits | None, picture: int, left: int) -> list[Claim]:
     defects = (decision.defect for decision in edits.decisions) if edits else ()
     return [
-        Claim(picture, left, kin_of(one.label), (one.box[0] + left, one.box[1], one.box[2] + left, one.box[3]))
+        Claim(picture, left, family_of(one.label), (one.box[0] + left, one.box[1], one.box[2] + left, one.box[3]))
         for one in defects
     ]
 
@@ -100,7 +100,7 @@ def homes_of(region: Region, picture: int, claims: Sequence[Claim], rows: int) -
     """
     for claim, turn in sorted(product(claims, (0, 1, -1)), key=lambda pair: (pair[0].picture != picture, abs(pair[1]))):
         turned = replace(region, y=region.y + turn * rows)
-        if claim.kin == kin_of(region.label) and _shared(claim.box, turned.box) >= MIN_SHARED:
+        if claim.family == family_of(region.label) and _shared(claim.box, turned.box) >= MIN_SHARED:
             inside = np.zeros_like(region.mask)
             inside[max(-turned.y, 0) :, max(claim.left - region.x, 0) :] = True
             if (region.mask & inside).any():

@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 
 from bridgeseg.cable.coverage import blind_patches, doubtful_span
+from bridgeseg.cable.first_pass import FirstPass, first_pass
 from bridgeseg.cable.footage import Footage
 from bridgeseg.cable.joining import rule_of
 from bridgeseg.cable.rays import Lens
@@ -19,7 +20,6 @@ from bridgeseg.cable.rig import Rig, read_rig
 from bridgeseg.cable.rig_picture import rig_picture
 from bridgeseg.cable.stretches import Cut, cut_up, save_stretches
 from bridgeseg.cable.strips import Strip, strips_of
-from bridgeseg.cable.survey import Survey, survey
 from bridgeseg.cable.sweep import Sweep, sweep
 from bridgeseg.cable.unrolling import grid_for
 from bridgeseg.errors import InputError, UsageError
@@ -63,7 +63,7 @@ def inspect_cable(
         one_opencv_thread(),
         ThreadPoolExecutor(min(cores, len(footage)), thread_name_prefix="camera") as pool,
     ):
-        found = survey(rig, footage, strips, pool, lambda share: progress(0.35 * share, 1))
+        found = first_pass(rig, footage, strips, pool, lambda share: progress(0.35 * share, 1))
         picture = rig_picture(footage, strips, [v.clear for v in found.views], found.clockwise)
         write_atomic(inspection.folder / RIG_PICTURE, encode_jpeg(picture))
         swept = sweep(
@@ -130,7 +130,7 @@ def _run_of(inspection: Inspection, model: Segmenter, swept: Sweep) -> Run:
 
 
 def _store(
-    inspection: Inspection, rig: Rig, found: Survey, swept: Sweep, run: str, progress: Callable[[float], None]
+    inspection: Inspection, rig: Rig, found: FirstPass, swept: Sweep, run: str, progress: Callable[[float], None]
 ) -> list[str]:
     """Replace an earlier run's pictures and findings, and return what the user has to be told."""
     route, earlier = found.route, read_sheath(inspection.folder)

@@ -11,11 +11,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from bridgeseg.cable.first_pass import FirstPass, View
 from bridgeseg.cable.footage import ahead
 from bridgeseg.cable.joining import Piece, pieces_of
 from bridgeseg.cable.route import Doubles
-from bridgeseg.cable.survey import Survey, View
-from bridgeseg.cable.unrolling import Canvas, Footprint, Grid, Tile, footprint_of
+from bridgeseg.cable.unrolling import Footprint, Grid, Mosaic, Tile, footprint_of
 from bridgeseg.media.photo import read_photo
 from bridgeseg.records import Mask, Rgb
 from bridgeseg.segment import Segmenter
@@ -81,7 +81,7 @@ class Sweep:
 
 
 def sweep(
-    found: Survey, grid: Grid, model: Segmenter, scratch: Path, pool: Executor, progress: Callable[[float], None]
+    found: FirstPass, grid: Grid, model: Segmenter, scratch: Path, pool: Executor, progress: Callable[[float], None]
 ) -> Sweep:
     """Play the recordings again, and keep each tile only until the last frame that touches it."""
     # A model that reduces its input to a fixed size must get the frame as it was trained on it.
@@ -90,17 +90,20 @@ def sweep(
     plans = [_plan(camera, found, footprint, grid) for camera, footprint in enumerate(footprints)]
     stations = list(heapq.merge(*plans, key=lambda station: station.time_s))
     thresholds = {label: rule.threshold for label, rule in model.rules.items()}
-    result, canvas = Sweep(grid, scratch, footprints, stations, thresholds), Canvas(grid)
+    result, mosaic = Sweep(grid, scratch, footprints, stations, thresholds), Mosaic(grid)
     last_use = {
         number: station
         for station in stations
-        for number in canvas.numbers(station.x, footprints[station.camera].weight.shape[1])
+        for number in mosaic.numbers(station.x, footprints[station.camera].weight.shape[1])
     }
-    streams = [ahead(_looks(*each, model, scratch), pool) for each in zip(found.views, plans, footprints, strict=True)]
+    streams = [
+        ahead(_segmented_frames(*each, model, scratch), pool)
+        for each in zip(found.views, plans, footprints, strict=True)
+    ]
     for done, station in enumerate(stations, 1):
-        canvas.add(station.x, station.y, footprints[station.camera].weight, *next(streams[station.camera]))
-        for number in [number for number in canvas.tiles if last_use[number] is station]:
-            _finish(result, number, canvas.tiles.pop(number))
+        mosaic.add(station.x, station.y, footprints[station.camera].weight, *next(streams[station.camera]))
+        for number in [number for number in mosaic.tiles if last_use[number] is station]:
+            _finish(result, number, mosaic.tiles.pop(number))
         progress(done / len(stations))
     return result
 
@@ -119,7 +122,7 @@ def covering(places_mm: Doubles, step_mm: float) -> list[int]:
     return sorted(chosen)
 
 
-def _plan(camera: int, found: Survey, footprint: Footprint, grid: Grid) -> list[Station]:
+def _plan(camera: int, found: FirstPass, footprint: Footprint, grid: Grid) -> list[Station]:
     route, view = found.route, found.views[camera]
     numbers, times_s = view.frames.T
     known = (times_s >= route.times_s[0] - 0.02) & (times_s <= route.times_s[-1] + 0.02)
@@ -157,7 +160,7 @@ def _step_mm(view: View) -> float:
     return max(min(usual, float(np.percentile(longest[central], 2)) - 8), usual / 2) * view.strip.mm
 
 
-def _looks(
+def _segmented_frames(
     view: View, plan: Sequence[Station], footprint: Footprint, model: Segmenter, scratch: Path
 ) -> Iterator[tuple[Rgb, dict[str, NDArray[np.uint8]]]]:
     """Yield for each station its unrolled picture and the probabilities of the classes that it shows."""
@@ -166,10 +169,10 @@ def _looks(
         rgb = next(frame for frame in frames if frame.index == station.number).rgb()
         cropped = np.ascontiguousarray(rgb[top:bottom, left:right])
         planes = model.predict(cropped)
-        chances = {label: footprint.unroll(plane) for label, plane in planes.items() if plane.max() > FAINT}
-        if chances:
+        probabilities = {label: footprint.unroll(plane) for label, plane in planes.items() if plane.max() > FAINT}
+        if probabilities:
             (scratch / station.name).write_bytes(encode_jpeg(rgb, 90))
-        yield cv2.multiply(footprint.unroll(cropped), footprint.gain, scale=1 / 64), chances
+        yield cv2.multiply(footprint.unroll(cropped), footprint.gain, scale=1 / 64), probabilities
 
 
 def _finish(result: Sweep, number: int, tile: Tile) -> None:
@@ -178,4 +181,4 @@ def _finish(result: Sweep, number: int, tile: Tile) -> None:
     result.seen[number] = cv2.resize(seen, (CELLS_ALONG_TILE, CELLS_ROUND), interpolation=cv2.INTER_AREA) > 127
     if (columns := np.flatnonzero(seen[::4].any(axis=0))).size:
         result.columns[number] = x + int(columns[0]), x + int(columns[-1]) + 1
-    result.pieces += pieces_of(tile.chances(), result.thresholds, x)
+    result.pieces += pieces_of(tile.probabilities(), result.thresholds, x)

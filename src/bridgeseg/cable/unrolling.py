@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from bridgeseg.cable.first_pass import FirstPass, View
 from bridgeseg.cable.rig import Rig
-from bridgeseg.cable.survey import Survey, View
 from bridgeseg.records import Box, Floats, Rgb
 from bridgeseg.store.sheath import UNSEEN_GREY
 
@@ -37,7 +37,7 @@ class Grid:
         return self.px_per_m // TILES_PER_M
 
 
-def grid_for(rig: Rig, found: Survey) -> Grid:
+def grid_for(rig: Rig, found: FirstPass) -> Grid:
     """Choose pixels as fine as the best camera's, within a bound on memory."""
     finest = max(float(view.strip.px_per_mm.max()) for view in found.views)
     px_per_mm = min(finest, 15, math.sqrt(MOST_PIXELS_PER_M / 1000 / rig.circumference_mm))
@@ -60,7 +60,7 @@ class Footprint:
         return cv2.remap(picture, *self.maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
-def footprint_of(view: View, found: Survey, grid: Grid, whole_frame: bool) -> Footprint:
+def footprint_of(view: View, found: FirstPass, grid: Grid, whole_frame: bool) -> Footprint:
     """Work out a camera's footprint, leaving out the robot's parts and what it sees too obliquely."""
     strip, lens, up, hand = view.strip, view.strip.lens, found.route.up, 1 if found.clockwise else -1
     left, top, columns, rows = cv2.boundingRect(view.clear.view(np.uint8))
@@ -105,13 +105,13 @@ class Tile:
     weight: Floats
     sums: dict[str, Floats] = field(default_factory=dict)
 
-    def chances(self) -> dict[str, NDArray[np.uint8]]:
+    def probabilities(self) -> dict[str, NDArray[np.uint8]]:
         """Return the mean probability times 255 of each class that any frame showed here."""
         weight = self.weight + np.float32(1e-12) if self.sums else None
         return {label: cv2.convertScaleAbs(cv2.divide(total, weight)) for label, total in self.sums.items()}
 
 
-class Canvas:
+class Mosaic:
     """The tiles that are being filled, by their number from x = 0."""
 
     def __init__(self, grid: Grid) -> None:
@@ -122,14 +122,14 @@ class Canvas:
         """Return the numbers of the tiles that some columns touch."""
         return range(x // self.grid.tile_px, (x + width - 1) // self.grid.tile_px + 1)
 
-    def add(self, x: int, y: int, weight: Floats, picture: Rgb, chances: Mapping[str, NDArray[np.uint8]]) -> None:
+    def add(self, x: int, y: int, weight: Floats, picture: Rgb, probabilities: Mapping[str, NDArray[np.uint8]]) -> None:
         """Merge one unrolled frame, whose corner is at (x, y)."""
         for tile, there, here in self._parts(x, y, *weight.shape):
             better = cv2.compare(weight[here], tile.best[there], cv2.CMP_GT)
             cv2.copyTo(picture[here], better, tile.picture[there])
             np.maximum(tile.best[there], weight[here], out=tile.best[there])
             tile.weight[there] += weight[here]
-            for label, plane in chances.items():
+            for label, plane in probabilities.items():
                 if label not in tile.sums:
                     tile.sums[label] = np.zeros(tile.weight.shape, np.float32)
                 tile.sums[label][there] += plane[here] * weight[here]

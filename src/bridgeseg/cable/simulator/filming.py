@@ -28,6 +28,8 @@ class Filming:
         self.rows, self.columns = along_mm / np.float32(surface.mm), round_mm / np.float32(surface.mm)
         self.backdrop = _landscape(rng, lens.height, lens.width, crude)
         self.visible = cable.astype(np.uint8)
+        left, top, width, height = cv2.boundingRect(self.visible)
+        self._box = np.s_[top : top + height, left : left + width]
         if robot_parts:
             _add_robot(rng, self.backdrop, self.visible)
         self.gain, self.glare = _light(rng, round_mm / np.float32(lens.radius_mm), crude)
@@ -47,8 +49,11 @@ class Filming:
 
     def look_up(self, texture: NDArray[np.uint8], row: float, clock: float) -> NDArray[np.uint8]:
         """Map an unrolled `texture` into the frame, for a lens above its `row` and facing `clock`."""
-        columns = self.columns + np.float32(clock % 12 / 12 * self.surface.columns)
-        return cv2.remap(texture, columns, self.rows + np.float32(row), cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
+        columns = self.columns[self._box] + np.float32(clock % 12 / 12 * self.surface.columns)
+        rows = self.rows[self._box] + np.float32(row)
+        frame = np.zeros((*self.rows.shape, texture.shape[2]), np.uint8)
+        frame[self._box] = cv2.remap(texture, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
+        return frame
 
     def shoot(self, texture: Rgb, row: float, clock: float, exposure: float = 1) -> Rgb:
         """Return one frame."""

@@ -43,7 +43,7 @@ class View:
 
 
 @dataclass(frozen=True)
-class Survey:
+class FirstPass:
     route: Route
     views: tuple[View, ...]
     clockwise: bool
@@ -57,9 +57,9 @@ class _Shot(NamedTuple):
     texture: Floats
 
 
-def survey(
+def first_pass(
     rig: Rig, footage: Sequence[Footage], strips: Sequence[Strip], pool: Executor, progress: Callable[[float], None]
-) -> Survey:
+) -> FirstPass:
     """Play every recording once. `progress` hears the share that is done."""
     readings = read_odometer(Path(rig.odometer)) if rig.odometer else None
     windows = [window_of(clear) for clear in _first_look(footage, strips, pool)]
@@ -91,7 +91,7 @@ def survey(
     if len(whole := [sample for sample in apart if len(sample) == len(strips)]) >= 3:
         stacks = [np.array([sample[camera][..., 1] for sample in whole]) for camera in range(len(strips))]
         clockwise, notes = compare_neighbours(rig, strips, stacks)
-    return Survey(route, views, clockwise, (*route.notes, *notes))
+    return FirstPass(route, views, clockwise, (*route.notes, *notes))
 
 
 def _first_look(footage: Sequence[Footage], strips: Sequence[Strip], pool: Executor) -> list[Mask]:
