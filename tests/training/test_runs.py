@@ -35,6 +35,14 @@ def test_a_run_from_random_weights_ends_with_a_model_that_finds_new_cracks(train
     assert {"curves.png", "samples.png", "history.json", "model.onnx"} <= {path.name for path in trained.iterdir()}
 
 
+def test_a_student_learns_from_its_teacher_alone(trained, cracks, quick, tmp_path):
+    no_labels = {"cross_entropy": 0, "dice": 0, "centreline": 0}
+    settings = {"steps": 60, "pretrained": False, "teacher": str(trained), "loss": no_labels, "crop_px": 96}
+    history = train(cracks, tmp_path, make_config(read_settings(quick), settings), export=False)
+
+    assert 0 < history.losses[-1][2] < 0.8 * history.losses[0][2]
+
+
 def test_int8_reports_what_it_loses(trained, run):
     status, output, messages = run("export", trained, "--int8")
 

@@ -6,7 +6,7 @@ input: a pixel's result depends on its surroundings alone, and so not on where a
 """
 
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 import timm
@@ -17,13 +17,17 @@ from torch.nn import functional
 from bridgeseg.nets.layers import conv_norm, crop_to, pad_to
 from bridgeseg.nets.weights import downloading
 
-STRIDE = 32
-
 
 class CompactOptions(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     encoder: str = "mobilenetv4_conv_small.e2400_r224_in1k"  # Any timm network with maps at strides 2 to 32.
-    # The decoder's channels at strides 4, 8 and 16. A fourth adds stride 32: more context, for more time and seams.
-    widths: Annotated[tuple[int, ...], msgspec.Meta(min_length=3, max_length=4)] = (32, 48, 64)
+    # The decoder's channels at strides 4, 8, 16 and so on. Each further one gives more context, for more time.
+    widths: Annotated[tuple[int, ...], msgspec.Meta(min_length=3, max_length=5)] = (32, 48, 64)
+    # With 4, the first convolution still reads every pixel, but the rest of the encoder works at half the size.
+    stem_stride: Literal[2, 4] = 2
+
+    def __post_init__(self) -> None:
+        if len(self.widths) == 5 and self.stem_stride == 2:
+            raise ValueError("five widths need stem_stride = 4")
 
 
 class WideDepthwise(nn.Conv2d):
@@ -34,6 +38,13 @@ class WideDepthwise(nn.Conv2d):
             return super().forward(input)
         with torch.autocast("cpu", enabled=False):
             return super().forward(input.float()).bfloat16()
+
+
+def double_stride(stem: nn.Conv2d) -> None:
+    """Change a convolution, in place, so that it gives for a photo what it gave for that photo at half the size."""
+    stem.weight = nn.Parameter(stem.weight.detach().repeat_interleave(2, 2).repeat_interleave(2, 3) / 4)
+    for name in "kernel_size", "stride", "padding":
+        setattr(stem, name, tuple(2 * size for size in getattr(stem, name)))
 
 
 class Merge(nn.Module):
@@ -56,18 +67,20 @@ class Compact(nn.Module):
     def __init__(self, classes: int, options: CompactOptions, pretrained: bool) -> None:
         super().__init__()
         widths, levels = options.widths, range(len(options.widths))
+        maps = [level + (options.stem_stride == 2) for level in levels]  # The encoder's, from stride 4 on.
+        self.stride = max(32, 4 * 2 ** levels[-1])
         with downloading(f"timm/{options.encoder}", needed=pretrained):
-            self.encoder = timm.create_model(
-                options.encoder, pretrained, features_only=True, out_indices=[level + 1 for level in levels]
-            )
+            self.encoder = timm.create_model(options.encoder, pretrained, features_only=True, out_indices=maps)
+        if options.stem_stride == 4:
+            double_stride(next(layer for layer in self.encoder.modules() if isinstance(layer, nn.Conv2d)))
         for layer in self.encoder.modules():
             if type(layer) is nn.Conv2d and layer.groups > 1 and layer.kernel_size[0] > 3:
                 layer.__class__ = WideDepthwise
         channels = self.encoder.feature_info.channels()
         if options.encoder.startswith("mobilenetv4"):
             # timm runs all stages whatever is asked for, and the last only widens the map for a classifier.
-            channels[-1] = self.encoder.blocks[len(widths) - 1][-1].pw_proj.conv.out_channels
-            for stage in range(len(widths), len(self.encoder.blocks)):
+            channels[-1] = self.encoder.blocks[maps[-1] - 1][-1].pw_proj.conv.out_channels
+            for stage in range(maps[-1], len(self.encoder.blocks)):
                 self.encoder.blocks[stage] = nn.Identity()
         self.top = conv_norm(channels[-1], widths[-1], 3)
         self.merges = nn.ModuleList(Merge(channels[at], widths[at + 1], widths[at]) for at in levels[-2::-1])
@@ -80,7 +93,7 @@ class Compact(nn.Module):
         return self.encoder.parameters()
 
     def forward(self, image: Tensor) -> Tensor:
-        *skips, deepest = self.encoder(pad_to(image, STRIDE))
+        *skips, deepest = self.encoder(pad_to(image, self.stride))
         merged = self.top(deepest)
         for merge, skip in zip(self.merges, reversed(skips), strict=True):
             merged = merge(skip, merged)

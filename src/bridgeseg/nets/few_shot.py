@@ -4,7 +4,7 @@ DINOv2 knows materials and objects already, but only in patches of 14 px. A smal
 a shallow convolutional path on the photo itself puts edges and thin parts, such as bars, back at half size.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Annotated
 
 import msgspec
@@ -23,6 +23,8 @@ PATCH_PX, WIDTH, BLOCKS = 14, 384, 12
 class FewShotOptions(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     blocks: Annotated[int, msgspec.Meta(ge=4, le=BLOCKS)] = BLOCKS  # How many of DINOv2's blocks are kept.
     trained_blocks: Annotated[int, msgspec.Meta(ge=0, le=BLOCKS)] = 0  # How many of the last of those learn.
+    # The side of the square that becomes one token. Time falls with its square; the edges keep their detail.
+    patch_px: Annotated[int, msgspec.Meta(ge=PATCH_PX, le=2 * PATCH_PX)] = PATCH_PX
 
 
 def resize(small: Tensor, like: Tensor) -> Tensor:
@@ -53,6 +55,7 @@ class FewShot(nn.Module):
         places = dino.embeddings.position_embeddings.detach()
         self.summary = nn.Buffer(dino.embeddings.cls_token.detach() + places[:, :1])
         self.places = nn.Buffer(places[:, 1:].transpose(1, 2).unflatten(2, (37, 37)).contiguous())
+        self.patch_px = options.patch_px
         self.taps = (options.blocks // 2, options.blocks * 3 // 4, options.blocks)
         self.read = nn.Sequential(nn.Dropout2d(0.1), conv_norm(3 * WIDTH, 128, 1), conv_norm(128, 128, 3))
         self.narrow = conv_norm(128, 32, 1)
@@ -67,23 +70,34 @@ class FewShot(nn.Module):
     def encoder_parameters(self) -> Iterator[nn.Parameter]:
         return self.blocks.parameters()
 
-    def features(self, image: Tensor) -> Tensor:
-        """Return the tapped blocks' tokens as one map (N, 3 * 384, H / 14, W / 14)."""
+    def tokens(self, image: Tensor) -> Tensor:
+        """Return the patches' embeddings with their positions, (N, 384, H / 14, W / 14)."""
         grid = self.patches(image)
         down, across = (stretching(self.places, side) for side in grid.shape[2:])
         with torch.autocast(image.device.type, enabled=False):
             # The quantiser would take `places` for weights if it stood on the right.
-            grid = grid + down @ (self.places @ across.T)
-        tokens = torch.cat([self.summary.expand(grid.shape[0], -1, -1), grid.flatten(2).transpose(1, 2)], 1)
-        tapped = []
-        for depth, block in enumerate(self.blocks, 1):
+            return grid + down @ (self.places @ across.T)
+
+    def encode(self, tokens: Tensor, taps: Sequence[int]) -> Tensor:
+        """Take (N, tokens, 384) through the blocks, and return the outputs of those in `taps` side by side."""
+        tokens, tapped = torch.cat([self.summary.expand(tokens.shape[0], -1, -1), tokens], 1), []
+        for depth, block in zip(range(1, max(taps) + 1), self.blocks, strict=False):
             tokens = block(tokens)
-            if depth in self.taps:
+            if depth in taps:
                 tapped.append(functional.layer_norm(tokens[:, 1:], (WIDTH,)))
-        return torch.cat(tapped, 2).transpose(1, 2).reshape(grid.shape[0], 3 * WIDTH, grid.shape[2], grid.shape[3])
+        return torch.cat(tapped, 2)
+
+    def features(self, image: Tensor) -> Tensor:
+        """Return the tapped blocks' tokens as one map, with a cell for each patch."""
+        if self.patch_px != PATCH_PX:
+            size = [side // self.patch_px * PATCH_PX for side in image.shape[2:]]
+            image = functional.interpolate(image, size=size, mode="bilinear")
+        grid = self.tokens(image)
+        encoded = self.encode(grid.flatten(2).transpose(1, 2), self.taps)
+        return encoded.transpose(1, 2).reshape(grid.shape[0], 3 * WIDTH, grid.shape[2], grid.shape[3])
 
     def forward(self, image: Tensor) -> Tensor:
-        padded = pad_to(image, PATCH_PX)
+        padded = pad_to(image, self.patch_px)
         meaning = self.read(self.features(padded))
         half = self.half_size(padded)
         quarter = self.quarter_size(half)

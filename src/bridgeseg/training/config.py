@@ -51,6 +51,7 @@ class Loss(Struct, frozen=True, forbid_unknown_fields=True):
     dice: Amount = 1.0
     centreline: Amount = 0.15
     auxiliary: Amount = 0.5
+    teacher: Amount = 4.0
 
 
 class Augment(Struct, frozen=True, forbid_unknown_fields=True):
@@ -58,11 +59,13 @@ class Augment(Struct, frozen=True, forbid_unknown_fields=True):
     aspect: Annotated[float, Meta(ge=0, lt=1)] = 0.15  # Each axis is stretched by up to this share.
     rotation_deg: Amount = 180.0  # The largest angle, used on half of the crops.
     turns: bool = True  # Quarter turns. Left and right are always mirrored at random.
+    # Steps that each batch serves, each in another orientation: for a GPU that is faster than its loaders.
+    repeats: Annotated[int, Meta(ge=1, le=8)] = 1
     on_defect: Share = 0.6  # The share of crops that are placed on a defect.
     fill: Annotated[int, Meta(ge=0, le=255)] | None = None  # The grey beyond the photo's edge; default: a mirror image.
     hsv: tuple[Share, Share, Share] = (0.02, 0.4, 0.0)  # The largest changes of hue, saturation and value.
     lighting: Amount = 1.0  # The strength of changes in exposure, contrast and white balance.
-    shadow: Share = 0.25  # This and the rest are chances per crop.
+    shadow: Share = 0.25  # This and the rest are probabilities per crop.
     blur: Share = 0.25
     blur_px: Positive = 1.2
     noise: Share = 0.3
@@ -76,6 +79,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     pretrained: bool = True
     start: str | None = None  # A run folder, a shipped model, or "encoder" for the pretrained encoder alone.
     keep_parent: bool = True  # Whether the start gives its rules, scales and other classes, or only its weights.
+    teacher: str | None = None  # A run folder or a shipped network, whose probabilities are learnt beside the labels.
     head: Literal["sigmoid", "softmax"] = "sigmoid"
     data: tuple[Source, ...] = ()
     read: ReadOptions = msgspec.field(default_factory=ReadOptions)
@@ -99,6 +103,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     choose_rules: bool = True  # The rest of each class's rule, by the defects that it lists.
     device: Device = "auto"  # "auto" is a GPU where PyTorch finds one.
     precision: Literal["auto", "float32"] = "auto"  # "auto" is mixed precision wherever the hardware has it.
+    cuda_graph: bool = False  # Whether one GPU replays each step as a recorded graph, which small networks gain by.
     workers: Annotated[int, Meta(ge=0)] | None = None  # Loader processes. Default: none on a CPU.
     cache_mb: Count = 1500  # Decoded photos kept in memory.
     checkpoint_s: Amount = 60.0
@@ -167,6 +172,8 @@ def make_config(*layers: dict[str, Any]) -> Config:
     settings = merged({"minutes": DEFAULT_MINUTES}, NET_DEFAULTS.get(str(given.get("net", "compact")), {}), given)
     if sum(key in settings for key in BUDGETS) > 1:
         raise UsageError("Give only one of minutes, epochs and steps.")
+    if settings.get("teacher") and settings.get("head") == "softmax":
+        raise UsageError("A network learns from a teacher only with the sigmoid head.")
     try:
         return msgspec.convert(settings, Config, strict=False)
     except msgspec.ValidationError as error:

@@ -3,24 +3,19 @@
 import copy
 import itertools
 import math
-import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 import torch
 from accelerate import Accelerator
 from accelerate.utils import broadcast
-from numpy.typing import NDArray
 from torch import nn
-from torch.utils.data import DataLoader
 
 from bridgeseg.errors import InputError
-from bridgeseg.segment.cores import allowed_cores
 from bridgeseg.training.checkpoint import (
     CHECKPOINT_FILE,
     History,
@@ -31,14 +26,15 @@ from bridgeseg.training.checkpoint import (
 )
 from bridgeseg.training.config import Config
 from bridgeseg.training.crops import Batches
-from bridgeseg.training.losses import total_loss
+from bridgeseg.training.cuda_graph import GraphedBackward
+from bridgeseg.training.feeding import Batch, feed
+from bridgeseg.training.losses import distillation_loss, total_loss
 from bridgeseg.training.optimiser import Average, make_optimiser, rate_at
 from bridgeseg.training.predictor import Normalise
 from bridgeseg.training.sync_norm import SharedBatchNorm
+from bridgeseg.training.teacher import load_teacher
 
 LOG_STEPS = 20  # Reading the loss waits for a GPU, so it is read only this often.
-
-Batch = tuple[NDArray[np.uint8], NDArray[np.uint8]]
 
 
 @dataclass(frozen=True)
@@ -57,32 +53,6 @@ def mixed_precision(config: Config, device: torch.device) -> bool:
     return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
 
 
-def on_device(array: NDArray[np.uint8], device: torch.device) -> torch.Tensor:
-    """Only CUDA may copy in the background: Apple's MPS would read the array after it has been freed."""
-    return torch.from_numpy(array).to(device, non_blocking=device.type == "cuda")
-
-
-def stream(batches: Batches, first_step: int, accelerator: Accelerator) -> Iterator[Batch]:
-    """Yield the batches from a step on. Loader processes send plain arrays down a pipe, not through shared memory."""
-    workers = batches.config.workers
-    if workers is None:
-        workers = 0 if accelerator.device.type == "cpu" else min(6, allowed_cores() // accelerator.num_processes - 1)
-    steps = itertools.count(first_step)
-    if workers <= 0 or sys.platform != "linux":
-        return map(batches.__getitem__, steps)
-    batches.pool.preload()
-    cv2.setNumThreads(0)  # OpenCV's threads do not survive a fork.
-    loader: DataLoader[Batch] = DataLoader(
-        batches,  # type: ignore[arg-type]
-        None,
-        sampler=steps,
-        num_workers=workers,
-        collate_fn=tuple,
-        multiprocessing_context="fork",
-    )
-    return iter(loader)
-
-
 class Trainer:
     """One process's share of a run. Everything random in a step comes from the seed and the step's number."""
 
@@ -95,6 +65,8 @@ class Trainer:
         self.shared = accelerator.prepare_model(net)
         self.mixed = mixed_precision(config, accelerator.device)
         self.learning = [parameter for parameter in net.parameters() if parameter.requires_grad]
+        graphed = config.cuda_graph and accelerator.device.type == "cuda" and accelerator.num_processes == 1
+        self.backward: Callable[..., torch.Tensor] = GraphedBackward(self.gradients, net) if graphed else self.gradients
 
     def progress(self) -> float:
         """Return the share of the budget that is spent, by the first process's clock."""
@@ -106,25 +78,34 @@ class Trainer:
             return float(broadcast(torch.tensor(spent, device=self.accelerator.device)))
         return spent
 
+    def gradients(
+        self, photos: torch.Tensor, targets: torch.Tensor, taught: torch.Tensor | None = None
+    ) -> torch.Tensor:
+        """Set each parameter's gradient, and return the loss."""
+        config = self.config
+        norms = SharedBatchNorm() if self.accelerator.num_processes > 1 else nullcontext()
+        with torch.autocast(self.accelerator.device.type, torch.bfloat16, self.mixed), norms:
+            output = self.shared(self.normalise(photos))
+        loss = total_loss(output, targets, config.loss, config.head == "softmax")
+        if taught is not None:
+            loss = loss + config.loss.teacher * distillation_loss(output, taught)
+        self.accelerator.backward(loss)
+        if config.optimiser.clip:
+            nn.utils.clip_grad_norm_(self.learning, config.optimiser.clip)
+        return loss.detach()
+
     def step(self, batch: Batch, progress: float) -> torch.Tensor:
-        config, state, device = self.config, self.state, self.accelerator.device
+        config, state = self.config, self.state
         seed = np.random.SeedSequence([config.seed, self.accelerator.process_index, state.history.step])
         torch.manual_seed(int(seed.generate_state(1)[0]))
         for group in state.optimiser.param_groups:
             group["lr"] = group["factor"] * rate_at(progress, config.optimiser)
-        photos, targets = (on_device(part, device) for part in batch)
-        norms = SharedBatchNorm() if self.accelerator.num_processes > 1 else nullcontext()
-        with torch.autocast(device.type, torch.bfloat16, self.mixed), norms:
-            output = self.shared(self.normalise(photos))
-        loss = total_loss(output, targets, config.loss, config.head == "softmax")
-        self.accelerator.backward(loss)
-        if config.optimiser.clip:
-            nn.utils.clip_grad_norm_(self.learning, config.optimiser.clip)
+        loss = self.backward(*(part for part in batch if part is not None))
         state.optimiser.step()
         state.optimiser.zero_grad()
         self.average.update(state.history.step)
         state.history.step += 1
-        return loss.detach()
+        return loss
 
     def log(self, losses: list[torch.Tensor]) -> None:
         history, mean = self.state.history, float(torch.stack(losses).mean())
@@ -147,7 +128,10 @@ class Trainer:
         if (checkpoint := out / CHECKPOINT_FILE).exists():
             restore_checkpoint(checkpoint, self.state)
         history, losses, first = self.state.history, list[torch.Tensor](), self.accelerator.is_main_process
-        source = stream(batches, history.step, self.accelerator)
+        device, name = self.accelerator.device, self.config.teacher
+        teacher = None if name is None else load_teacher(name, batches.pool.channels, device, self.mixed)
+        source = feed(batches, history.step, device, self.accelerator.num_processes, teacher)
+        source = itertools.chain([next(source)], source)  # Starting the loaders is no part of the budget.
         began, saved_at, progress = time.monotonic() - history.seconds, history.seconds, self.progress()
         while progress < 1:
             asked = time.monotonic()

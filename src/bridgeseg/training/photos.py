@@ -9,10 +9,9 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
-from skimage.morphology import skeletonize
 
 from bridgeseg.datasets import Sample, load_sample
-from bridgeseg.geometry import regions_of
+from bridgeseg.geometry import regions_of, skeleton_of
 from bridgeseg.records import IGNORE, Rgb
 from bridgeseg.segment.card import WorkingScale
 from bridgeseg.segment.cores import allowed_cores
@@ -44,7 +43,7 @@ def graded(label: str, mask: NDArray[np.bool_]) -> NDArray[np.uint8]:
     for region in regions_of(label, mask):
         if thickness_px(region.mask) <= MAX_SKELETON_WIDTH_PX:
             left, top, right, bottom = region.box
-            plane[top:bottom, left:right][skeletonize(region.mask)] = CENTRELINE
+            plane[top:bottom, left:right][skeleton_of(region.mask)] = CENTRELINE
     return plane
 
 

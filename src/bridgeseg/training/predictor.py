@@ -33,7 +33,7 @@ class Predictor(nn.Module):
         self.eval()
 
     def forward(self, photos: Tensor) -> Tensor:
-        logits = self.net(self.normalise(photos))
+        logits = self.net(self.normalise(photos)).float()
         return logits.softmax(1)[:, 1:] if self.exclusive else logits.sigmoid()
 
     @torch.no_grad()

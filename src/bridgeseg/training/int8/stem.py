@@ -2,7 +2,7 @@
 
 In int8, normalising and convolving three channels would take longer than all the rest of `compact`. So the
 normalisation goes into the weights, and four neighbouring pixels are read as twelve channels, which the runtime's
-quick kernels accept. Each such group gives two output pixels. Only the outermost row and column differ from the
+quick kernels accept. Each such group gives one or two output pixels. Only the outermost row and column differ from the
 original: beyond them lies one grey instead of the mean colour.
 """
 
@@ -15,14 +15,18 @@ from bridgeseg.training.predictor import MEAN, SPREAD
 
 GREY = 116
 CENTRED = "stem.4"  # The photo less GREY, as the first convolution reads it.
-PLAIN_STEM = {"kernel_shape": [3, 3], "strides": [2, 2], "pads": [1, 1, 1, 1]}
+GROUP_PX = 4
+STEMS = ((3, 2, 1), (6, 4, 2))  # The kernel, stride and padding of `compact`'s first convolution, by `stem_stride`.
 
 
-def grouped(weight: np.ndarray) -> np.ndarray:
-    """Turn (out, 3, 3, 3) at stride 2 into (2 * out, 12, 3, 2), over the group on the left and the group itself."""
-    wide = np.zeros((2, *weight.shape[:3], 8), np.float32)
-    wide[0, ..., 3:6], wide[1, ..., 5:8] = weight, weight
-    return wide.reshape(-1, 3, 3, 2, 4).transpose(0, 4, 1, 2, 3).reshape(-1, 12, 3, 2)
+def grouped(weight: np.ndarray, stride: int, padding: int) -> np.ndarray:
+    """Turn (out, 3, k, k) into (out * pixels a group gives, 12, k, 2), over the group on the left and the group."""
+    kernel = weight.shape[3]
+    wide = np.zeros((GROUP_PX // stride, *weight.shape[:3], 2 * GROUP_PX), np.float32)
+    for pixel, taps in enumerate(wide):
+        left = GROUP_PX + pixel * stride - padding
+        taps[..., left : left + kernel] = weight
+    return wide.reshape(-1, 3, kernel, 2, GROUP_PX).transpose(0, 4, 1, 2, 3).reshape(-1, 3 * GROUP_PX, kernel, 2)
 
 
 def read_bytes_directly(model: onnx.ModelProto) -> bool:
@@ -31,18 +35,19 @@ def read_bytes_directly(model: onnx.ModelProto) -> bool:
     stem = next(node for node in graph.node if node.op_type == "Conv")
     pad = next(node for node in graph.node if stem.input[0] in node.output)
     (relu, *others) = (node for node in graph.node if stem.output[0] in node.input)
-    form = {each.name: helper.get_attribute_value(each) for each in stem.attribute if each.name in PLAIN_STEM}
-    if form != PLAIN_STEM or (pad.op_type, relu.op_type) != ("Pad", "Relu") or others or stem.input[-1] not in tensors:
+    form = tuple(helper.get_node_attr_value(stem, name)[0] for name in ("kernel_shape", "strides", "pads"))
+    if form not in STEMS or (pad.op_type, relu.op_type) != ("Pad", "Relu") or others or stem.input[-1] not in tensors:
         return False
+    _, stride, padding = form
     weight, bias = (numpy_helper.to_array(tensors[name]) for name in stem.input[1:])
     weight = weight / np.reshape(SPREAD, (3, 1, 1))
     bias = bias + weight.sum((2, 3)) @ (GREY - np.array(MEAN))
     values = {
-        "stem.weight": grouped(weight),
-        "stem.bias": np.tile(bias, 2).astype(np.float32),
+        "stem.weight": grouped(weight, stride, padding),
+        "stem.bias": np.tile(bias, GROUP_PX // stride).astype(np.float32),
         "stem.step": np.array(1, np.float32),
         "stem.grey": np.array(GREY, np.uint8),
-        "stem.groups": np.array([0, 0, -1, 12]),
+        "stem.groups": np.array([0, 0, -1, 3 * GROUP_PX]),
         "stem.pixels": np.array([0, 0, -1, len(bias)]),
         "stem.axes": np.array([0, 3, 1, 2]),
     }
@@ -52,7 +57,7 @@ def read_bytes_directly(model: onnx.ModelProto) -> bool:
         ("Reshape", ["stem.groups"], {}),
         ("Transpose", [], {"perm": [0, 3, 1, 2]}),
         ("DequantizeLinear", ["stem.step", "stem.grey"], {}),
-        ("Conv", ["stem.weight", "stem.bias"], {"group": 1, "strides": [2, 1], "pads": [1, 1, 1, 0]}),
+        ("Conv", ["stem.weight", "stem.bias"], {"group": 1, "strides": [stride, 1], "pads": [padding, 1, padding, 0]}),
         ("Relu", [], {}),
         ("Transpose", [], {"perm": [0, 2, 3, 1]}),
         ("Reshape", ["stem.pixels"], {}),
