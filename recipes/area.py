@@ -1,6 +1,5 @@
-"""Train the shipped area model: python recipes/area.py OPEN_DATA START RUN [--fold K]
+"""Train the shipped area model: python recipes/area.py OPEN_DATA RUN [--fold K]
 
-START holds the weights to go on from (see `released_area.py`), or is "encoder" for DINOv2 alone.
 Beside the five area classes it learns two context channels, `concrete` and `structure`, that veto defects elsewhere.
 The long first stage, kept beside RUN, never sees `concrete-damage`, so every fold can share it.
 """
@@ -15,9 +14,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 import open_sets
-from look_alikes import marked_wall, rough_wall, tagged_bridges, walls
-from stains import labelled_walls, seeping_wall, spalled_wall, stained_wall
+from look_alikes import marked_wall, rough_wall, tagged_bridges
+from stains import pasted_spall, seeping_wall, spalled_wall, stained_wall, wall_scene
 from tight_labels import disc
+from writing import write_scenes
 
 from bridgeseg.datasets import Dataset, ReadOptions, Sample, folds, load_labels, read_dataset
 from bridgeseg.datasets.names import Naming
@@ -32,21 +32,30 @@ AREAS = ("exposed_rebar", "spalling", "corrosion", "efflorescence", "leakage")
 CONTEXT = ("concrete", "structure")
 MEMBERS = ("bearing", "bracing", "deck", "floor_beam", "girder", "substructure")
 FOLDS = 3
+PASTED_SCENES = 500
+VALIDATING = ("bridges", "rebar", "tiles")
 SETTINGS = {
     "net": "few-shot",
-    "options": {"trained_blocks": 6},
-    "steps": 2400,
-    "batch": 4,
-    "crop_px": 280,
+    "options": {"trained_blocks": 6, "patch_px": 20},
+    "steps": 1200,
+    "batch": 20,
+    "crop_px": 400,
     "average": 0.995,
     "keep_parent": False,
     "choose_rules": False,
-    "cache_mb": 8000,
-    "optimiser": {"rate": 8e-4, "encoder_factor": 0.05, "warmup": 0.04, "weight_decay": 0.05},
+    "cache_mb": 12000,
+    "optimiser": {"rate": 1.5e-3, "encoder_factor": 0.04, "warmup": 0.04, "weight_decay": 0.05},
     "loss": {"cross_entropy": 2.0},
-    "augment": {"zoom": (0.55, 1.5), "rotation_deg": 30, "lighting": 0.8, "hsv": (0.01, 0.3, 0), "on_defect": 0.5},
+    "augment": {
+        "zoom": (0.6, 1.9),
+        "rotation_deg": 30,
+        "repeats": 2,
+        "lighting": 0.8,
+        "hsv": (0.01, 0.3, 0),
+        "on_defect": 0.5,
+    },
 }
-SECOND_STAGE = {"steps": 360, "seed": 1, "average": 0.99, "optimiser": {"rate": 4e-4}}
+SECOND_STAGE = {"steps": 500, "seed": 1, "average": 0.99, "optimiser": {"rate": 8e-4}}
 WEIGHTS = {
     "bridges": 38,
     "tagged": 5,
@@ -63,14 +72,13 @@ WEIGHTS = {
     "tunnels": 6,
     "cast": 2,
     "textures": 3,
-    "stained": 8,
+    "stained": 6,
+    "seeping": 7,
+    "spalled": 2,
+    "pasted": 10,
 }
-SECOND_WEIGHTS = WEIGHTS | {"damage": 50, "sound": 10, "rough": 4, "wall": 5, "lime": 7, "seeping": 17, "spalled": 6}
-RENDERED = {
-    "stained": (stained_wall, ("corrosion",), 400),
-    "seeping": (seeping_wall, ("efflorescence", "leakage"), 160),
-    "spalled": (spalled_wall, ("spalling", "exposed_rebar"), 50),
-}
+SECOND_WEIGHTS = WEIGHTS | {"damage": 30, "sound": 7, "rough": 3, "lime": 6, "pasted": 14}
+SPALL = ("spalling", "exposed_rebar")
 DAMAGE = ("crack", "spalling", "efflorescence", "leakage")  # What only concrete shows.
 MARGIN_PX = 15
 
@@ -179,35 +187,70 @@ def area_sets(data: Path, fold: int | None) -> dict[str, Dataset]:
     }
 
 
+def rusty_spalls(planes: dict[str, Plane]) -> dict[str, Plane]:
+    return {"corrosion": unjudged(planes["spalling"] == 1)}
+
+
+def training_sets(data: Path, beside: Path) -> dict[str, Dataset]:
+    """Return the sets of the first stage, real and rendered."""
+    sets = area_sets(data, None)
+    walls = plain_walls(data, sets)
+    drawn = {
+        "marked": (marked_wall, AREAS, 500),
+        "rough": (partial(rough_wall, backgrounds=walls), AREAS, 300),
+        "stained": (stained_wall, ("corrosion",), 500),
+        "seeping": (seeping_wall, ("efflorescence", "leakage"), 600),
+        "spalled": (spalled_wall, SPALL, 150),
+    }
+    for name, (draw, classes, count) in drawn.items():
+        scene = partial(wall_scene, draw=draw, backgrounds=walls)
+        sets[name] = joined(
+            write_scenes(beside / f"{name}-walls", classes, scene, count), absent=AREAS, all_concrete=True
+        )
+    sets["tile_spalls"] = showing("spalling", sets["tiles"])
+    sets["tagged"] = tagged_bridges(sets["bridges"], AREAS, beside / "tagged-bridges")
+    sets["lime"] = showing("efflorescence", sets["bridges"], sets["rebar"])
+    return sets
+
+
+def plain_walls(data: Path, sets: dict[str, Dataset]) -> list[Sample]:
+    small = sets["fine"].split("train")[::2] + sets["deck"].split("train")[::8]
+    return small + [*open_sets.unlabelled(data / "cast-walls/lines", AREAS).samples, *sets["textures"].samples] * 2
+
+
+def pasted(donors: Dataset, walls: list[Sample], out: Path) -> Dataset:
+    scene = partial(wall_scene, draw=partial(pasted_spall, donors=list(donors.samples)), backgrounds=walls)
+    return joined(write_scenes(out, SPALL, scene, PASTED_SCENES), absent=AREAS, all_concrete=True, implied=rusty_spalls)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("start")
     parser.add_argument("run", type=Path)
     parser.add_argument("--fold", type=int, choices=range(FOLDS), help="keep this third of concrete-damage out")
     parser.add_argument("--set", type=tomllib.loads, action="append", default=[], help="a setting, as TOML")
     arguments = parser.parse_args()
-    sets, beside = area_sets(arguments.data, arguments.fold), arguments.run.parent
-    plain = sets["fine"].split("train") + sets["deck"].split("train")[::4]
-    for name, draw in ("marked", marked_wall), ("rough", rough_wall):
-        sets[name] = joined(walls(partial(draw, backgrounds=plain), AREAS, beside / f"{name}-walls"), all_concrete=True)
-    large = open_sets.unlabelled(arguments.data / "cast-walls/lines", AREAS).samples + sets["textures"].samples
-    for name, (draw, classes, count) in RENDERED.items():
-        drawn = labelled_walls(draw, classes, plain[::2] + list(large) * 2, beside / f"{name}-walls", count)
-        sets[name] = joined(drawn, absent=AREAS, all_concrete=True)
-    sets["tile_spalls"] = showing("spalling", sets["tiles"])
-    sets["tagged"] = tagged_bridges(sets["bridges"], AREAS, beside / "tagged-bridges")
-    sets["lime"] = showing("efflorescence", sets["bridges"], sets["rebar"])
-    # The last weights are kept and `ship.py` chooses the rules, so one small set is validation enough.
-    sets = {name: each if name == "tiles" else open_sets.for_training(each) for name, each in sets.items()}
+    data, run = arguments.data, arguments.run
+    sets = training_sets(data, run.parent) | {"damage": area_sets(data, arguments.fold)["damage"]}
 
-    def train(out: Path, weights: dict[str, int], *settings: dict) -> None:
-        sources = [Weighted(sets[name], weight) for name, weight in weights.items()]
+    def train(out: Path, weights: dict[str, int], spalled: tuple[str, ...], pasted_in: str, *settings: dict) -> None:
+        donors = showing("spalling", *(sets[name] for name in spalled))
+        own = sets | {"pasted": pasted(donors, plain_walls(data, sets), out.with_name(pasted_in))}
+        # The last weights are kept and `ship.py` chooses the rules, so a few sets are validation enough.
+        own = {name: each if name in VALIDATING else open_sets.for_training(each) for name, each in own.items()}
+        sources = [Weighted(own[name], weight) for name, weight in weights.items()]
         train_on(sources, out, make_config(SETTINGS, *settings, *arguments.set), export=False, say=print)
 
-    if not ((first := beside / "area-first-stage") / WEIGHTS_FILE).exists():
-        train(first, WEIGHTS, {"start": arguments.start})
-    train(arguments.run, SECOND_WEIGHTS, SECOND_STAGE, {"start": str(first)})
+    if not ((first := run.with_name("area-first-stage")) / WEIGHTS_FILE).exists():
+        train(first, WEIGHTS, ("rebar", "bridges"), "pasted-walls")
+    train(
+        run,
+        SECOND_WEIGHTS,
+        ("rebar", "damage", "damage"),
+        f"{run.name}-pasted-walls",
+        SECOND_STAGE,
+        {"start": str(first)},
+    )
 
 
 if __name__ == "__main__":

@@ -1,24 +1,22 @@
 """Training scenes: exact cracks and their look-alikes, rendered onto real training photos and rendered concrete."""
 
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.random import Generator
-from PIL import Image
 
 from bridgeseg.datasets import Sample, load_labels, load_sample
 from bridgeseg.datasets.samples import fit
 from bridgeseg.records import IGNORE
 from bridgeseg.render.cracks import Crack, draw_cracks, random_cracks
-from bridgeseg.render.distractors import add_distractors, strokes
+from bridgeseg.render.distractors import add_distractors, strokes, ticks
 from bridgeseg.render.noise import Field, blur, clouds, field, log_uniform
 from bridgeseg.render.surface import concrete, photograph
 from bridgeseg.segment.scaling import resized
 
-SIDE = 448
+SIDE = 640
 
 
 @dataclass(frozen=True)
@@ -32,14 +30,14 @@ class Backgrounds:
     donors: list[Sample]  # Tightly labelled cracks, to be moved onto other walls.
 
 
-def piece(rng: Generator, rgb: np.ndarray, planes: list[np.ndarray], zoom: float) -> list[np.ndarray]:
+def piece(rng: Generator, rgb: np.ndarray, planes: list[np.ndarray], zoom: float, side: int = SIDE) -> list[np.ndarray]:
     """Cut the same turned square from a photo and its label planes."""
     centre = rng.uniform(0.25, 0.75, 2) * rgb.shape[1::-1]
     matrix = cv2.getRotationMatrix2D(tuple(centre), rng.choice([0, 90, 180, rng.uniform(0, 360)]), zoom)
-    matrix[:, 2] += SIDE / 2 - centre
+    matrix[:, 2] += side / 2 - centre
 
     def warp(picture: np.ndarray, flags: int) -> np.ndarray:
-        return cv2.warpAffine(picture, matrix, (SIDE, SIDE), flags=flags, borderMode=cv2.BORDER_REFLECT)
+        return cv2.warpAffine(picture, matrix, (side, side), flags=flags, borderMode=cv2.BORDER_REFLECT)
 
     return [warp(rgb, cv2.INTER_CUBIC).astype(np.float32), *(warp(plane, cv2.INTER_NEAREST) for plane in planes)]
 
@@ -61,7 +59,7 @@ def background(rng: Generator, photos: Backgrounds) -> list[np.ndarray]:
     choices = photos.cracked if kind == 1 else photos.plain
     rgb, labels = load_sample(choices[rng.integers(len(choices))])
     zoom = log_uniform(rng, 1, 2.2) if rng.random() < 0.88 else log_uniform(rng, 2.2, 6)
-    if len(rgb) > 2 * SIDE:  # A scanned texture, whose grain is finer than most photos show.
+    if len(rgb) > 1000:  # A scanned texture, whose grain is finer than most photos show.
         rgb, zoom = resized(rgb, (rgb.shape[1] // 2, len(rgb) // 2)), zoom if rng.random() < 0.7 else 2 * zoom
         labels = {"crack": fit(labels["crack"], rgb.shape[1::-1])}
     return [*piece(rng, rgb, [labels["crack"]], zoom), everywhere]
@@ -77,7 +75,7 @@ def least_depth(rng: Generator, picture: Field, blur_px: float, noise: float) ->
 def stain_banks(rng: Generator, picture: Field, cracks: list[Crack], tones: tuple[float, float]) -> None:
     """Lay a ragged, grainy band along the cracks: dirt and damp where the tone is negative, lime where positive."""
     shape = picture.shape[:2]
-    band = blur(strokes(shape, [crack.points for crack in cracks], log_uniform(rng, 6, 45)), 4)
+    band = blur(strokes(shape, [crack.points for crack in cracks], log_uniform(rng, 6, 80)), 4)
     band = np.clip((band * (1 + 0.4 * clouds(rng, shape, 24, 0.7)) - 0.35) * rng.uniform(1.5, 6), 0, 1)
     tone = rng.uniform(*tones) + rng.uniform(0.02, 0.14) * clouds(rng, shape, 8, 0.9)[..., None]
     picture *= (1 + band[..., None] * (tone + rng.uniform(0, 0.06) * np.array([1, 0.2, -1.2]))).astype(np.float32)
@@ -100,7 +98,7 @@ def transplant(rng: Generator, picture: Field, donors: list[Sample], depth: floa
 
 def add_crack(rng: Generator, picture: Field, blur_px: float, noise: float) -> np.ndarray:
     """Draw a crack, now and then between stained banks or filled with something pale; return its mask."""
-    width_px = log_uniform(rng, 0.6, 4.5) if rng.random() < 0.86 else log_uniform(rng, 4.5, 45)
+    width_px = log_uniform(rng, 0.6, 4.5) if rng.random() < 0.86 else log_uniform(rng, 4.5, 70)
     needed = least_depth(rng, picture, blur_px, noise)
     survives = min(1.0, width_px / (2.5 * np.hypot(max(blur_px, 0.8), 0.4)))  # What blur leaves of its contrast.
     if needed / survives > 0.9:
@@ -126,33 +124,17 @@ def scene(seed: int, photos: Backgrounds) -> tuple[np.ndarray, np.ndarray]:
     labels[(labels == 1) & (np.abs(picture - before).max(2) > 40)] = IGNORE
     uncracked = picture.copy()
     for _ in range(rng.choice(4, p=(0.18, 0.5, 0.24, 0.08))):
-        if rng.random() < 0.4:
+        if rng.random() < 0.45:
             crack = transplant(rng, picture, photos.donors, least_depth(rng, picture, blur_px, noise))
         else:
             crack = add_crack(rng, picture, blur_px, noise)
         labels[crack & (surface == 1)] = 1
     picture = np.where(surface[..., None] == 1, picture, uncracked)
     if rng.random() < 0.15:
+        ticks(rng, picture, np.argwhere(labels == 1)[:, ::-1])
+    if rng.random() < 0.15:
         # Part of another scene in front, so that a photo's general look says nothing about whether it has cracks.
         front, its_labels, _ = bridge_piece(rng, photos)
         hidden = field(rng, picture.shape, 500) > 0.4
         picture[hidden], labels[hidden] = front[hidden], its_labels[hidden]
     return photograph(rng, picture, blur_px, noise, rng.choice([0, rng.uniform(0.3, 1.5)])), labels
-
-
-def write_some(out: Path, seeds: range, photos: Backgrounds) -> None:
-    cv2.setNumThreads(0)
-    for seed in seeds:
-        rgb, labels = scene(seed, photos)
-        Image.fromarray(rgb).save(out / "images" / f"{seed}.jpg", quality=70 + seed % 27)
-        Image.fromarray(labels).save(out / "masks" / f"{seed}.png", compress_level=1)
-
-
-def write_scenes(out: Path, count: int, photos: Backgrounds, workers: int) -> None:
-    """Write a mask-folder dataset; `classes.txt` comes last and marks it as complete."""
-    for folder in "images", "masks":
-        (out / folder).mkdir(parents=True, exist_ok=True)
-    with ProcessPoolExecutor(workers) as pool:
-        for job in [pool.submit(write_some, out, range(first, count, workers), photos) for first in range(workers)]:
-            job.result()
-    (out / "classes.txt").write_text("background\ncrack\n")

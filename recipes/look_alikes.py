@@ -1,21 +1,20 @@
 """Pictures of sound concrete that looks damaged: paint that is no efflorescence, roughness that is no spall."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
-import open_sets
-from crack_scenes import SIDE, piece
+from crack_scenes import piece
 from numpy.random import Generator
 from PIL import Image
+from writing import Labels
 
 from bridgeseg.datasets import Dataset, Sample, load_sample
 from bridgeseg.render.distractors import DISTRACTORS, INKS, coat, curve, drips, strokes
 from bridgeseg.render.noise import Field, blur, clouds, field, log_uniform
-from bridgeseg.render.surface import concrete, photograph
 
+SIDE = 448
 LETTERS = list("ABCEFHKMNORSTWXZaegkmrsy0123478")
 
 
@@ -49,40 +48,30 @@ def spray(rng: Generator, picture: Field, surface: np.ndarray) -> None:
         coat(picture, cover, ink * np.clip(light / rng.uniform(110, 170), 0.25, 1.05))
 
 
-def marked_wall(rng: Generator, backgrounds: list[Sample]) -> Field:
+def marked_wall(rng: Generator, picture: Field) -> Labels:
     """Graffiti, paint, joints and shadows on plain concrete."""
-    picture = real_piece(rng, backgrounds, 0.6, 1.6) if rng.random() < 0.5 else concrete(rng, SIDE, SIDE)
-    for draw, chance in DISTRACTORS.items():
-        if draw is not drips and rng.random() < 1.5 * chance:  # Drips are too like rust and lime.
+    for draw, probability in DISTRACTORS.items():
+        if draw is not drips and rng.random() < 1.5 * probability:  # Drips are too like rust and lime.
             draw(rng, picture)
     if rng.random() < 0.5:
         spray(rng, picture, np.ones((SIDE, SIDE), bool))
-    return picture
+    return np.zeros((SIDE, SIDE), np.uint8)
 
 
-def rough_wall(rng: Generator, backgrounds: list[Sample]) -> Field:
+def rough_wall(rng: Generator, picture: Field, backgrounds: list[Sample]) -> Labels:
     """A straight-edged band of coarse texture, such as asphalt or a rough finish. A spall's edge is ragged."""
-    picture, rough = real_piece(rng, backgrounds, 0.6, 1.6), real_piece(rng, backgrounds, 1, 4)
+    rough = real_piece(rng, backgrounds, 1, 4)
     grain = clouds(rng, rough.shape, log_uniform(rng, 4, 24), 0.6)
     stones = np.tanh(2 * grain) + rng.uniform(0, 1.5) * (np.roll(grain, 2, 0) - grain)
     rough *= rng.uniform(0.5, 1.15) * (1 + rng.uniform(0.05, 0.3) * stones[..., None])
     heading = rng.choice([0, np.pi / 2]) + rng.normal(0, 0.15)
     band = strokes(rough.shape, [curve(rng, rough.shape, 4 * SIDE, 2e-4, heading)], log_uniform(rng, 30, 600))
     coat(picture, blur(band, log_uniform(rng, 0.6, 5)), rough)
-    return picture
+    return np.zeros((SIDE, SIDE), np.uint8)
 
 
 def real_piece(rng: Generator, backgrounds: list[Sample], *zooms: float) -> Field:
-    return piece(rng, load_sample(backgrounds[rng.integers(len(backgrounds))])[0], [], rng.uniform(*zooms))[0]
-
-
-def walls(draw: Callable[[Generator], Field], classes: tuple[str, ...], out: Path, count: int = 300) -> Dataset:
-    """Render a set of sound walls."""
-    out.mkdir(parents=True, exist_ok=True)
-    for seed in (seed for seed in range(count) if not (out / f"{seed}.jpg").exists()):
-        rng = np.random.default_rng(seed)
-        Image.fromarray(photograph(rng, draw(rng), 0.5, 1.5)).save(out / f"{seed}.jpg", quality=88)
-    return open_sets.unlabelled(out, classes)
+    return piece(rng, load_sample(backgrounds[rng.integers(len(backgrounds))])[0], [], rng.uniform(*zooms), SIDE)[0]
 
 
 def tagged_bridges(bridges: Dataset, classes: tuple[str, ...], out: Path) -> Dataset:

@@ -5,6 +5,7 @@ it sees in sound tiles is not, and neither is a straight line that runs through 
 """
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,10 +15,11 @@ import open_sets
 from PIL import Image
 from tight_labels import disc
 
-from bridgeseg.datasets import Dataset, ReadOptions, load_sample, read_dataset
+from bridgeseg.datasets import Dataset, ReadOptions, Sample, load_sample, read_dataset
 from bridgeseg.geometry import paint_onto
 from bridgeseg.records import IGNORE, Mask, Region, Rgb
 from bridgeseg.segment import Segmenter
+from bridgeseg.segment.cores import allowed_cores
 from bridgeseg.segment.judging import linked
 from bridgeseg.segment.scaling import Plane, resized
 
@@ -54,10 +56,10 @@ def form_lines(mistaken: Mask) -> Mask:
     return cv2.resize(bands, (width, height), interpolation=cv2.INTER_NEAREST) > 0
 
 
-def traced(chances: Plane, tiles: list[str]) -> Plane:
+def traced(probability: Plane, tiles: list[str]) -> Plane:
     """Return a wall's labels. In a cracked tile, only the surroundings of a traced crack are known to be sound."""
     grid = np.array([[int(flag) for flag in row] for row in tiles], np.uint8)
-    cracked, seen = np.kron(grid, np.ones((TILE_PX, TILE_PX), np.uint8)) > 0, chances > SEEN
+    cracked, seen = np.kron(grid, np.ones((TILE_PX, TILE_PX), np.uint8)) > 0, probability > SEEN
     on_line = form_lines(seen & ~cracked)
     solid = cv2.erode(seen.view(np.uint8), np.ones((HOLE_PX, HOLE_PX), np.uint8))
     holes = cv2.dilate(solid, np.ones((4 * HOLE_PX, 4 * HOLE_PX), np.uint8)) > 0
@@ -72,9 +74,9 @@ def traced(chances: Plane, tiles: list[str]) -> Plane:
     beside = cv2.dilate(cracks, np.ones((129, 129), np.uint8))
     # The gaps between a crack's dashes are where it is faintest.
     gaps = cv2.morphologyEx(cracks, cv2.MORPH_CLOSE, np.ones((41, 41), np.uint8))
-    unclear |= gaps | ((chances > GLIMPSED) & ((beside > 0) | cracked))
+    unclear |= gaps | ((probability > GLIMPSED) & ((beside > 0) | cracked))
     unjudged = (cv2.dilate(unclear, disc(5)) > 0) | (cracked & (beside == 0))
-    core = (cracks > 0) & (chances >= cv2.dilate(chances, disc(5)) // 2)
+    core = (cracks > 0) & (probability >= cv2.dilate(probability, disc(5)) // 2)
     return np.where(core, np.uint8(1), unjudged * np.uint8(IGNORE))
 
 
@@ -83,9 +85,13 @@ def traced_walls(model: Segmenter, data: Path, out: Path) -> Dataset:
     if not (out / "classes.txt").exists():
         (out / "masks").mkdir(parents=True, exist_ok=True)
         tiles = json.loads((data / "cast-walls/tiles.json").read_text())
-        for sample in walls.samples:
+
+        def trace(sample: Sample) -> None:
             labels = traced(taught(model, load_sample(sample)[0]), tiles[sample.photo.stem])
             Image.fromarray(labels).save(out / "masks" / f"{sample.photo.stem}.png", compress_level=1)
+
+        with ThreadPoolExecutor(allowed_cores()) as pool:
+            list(pool.map(trace, walls.samples))
         (out / "classes.txt").write_text("background\ncrack\n")
     dataset = read_dataset(out, ReadOptions(photos=str((data / "cast-walls/images").resolve())))
     splits = {sample.name: sample.split for sample in walls.samples}
