@@ -144,6 +144,13 @@ def test_blank_tiny_and_narrow_photos_link_to_nothing():
     assert find_overlaps(list(views), views, lambda name: View.from_bytes(views[name].to_bytes())) == []
 
 
+def test_a_view_of_the_first_version_gets_new_features_from_its_picture(views):
+    old = views["near 1"]
+    stored = msgspec.msgpack.encode([1, old.size, old.step_px, bytes(16), bytes(32), old.jpeg])
+
+    assert overlap_of(("a", "b"), views["general"], View.from_bytes(stored))
+
+
 def test_a_damaged_view_is_refused(views):
     with pytest.raises(InputError, match="damaged"):
         View.from_bytes(views["general"].to_bytes()[:-50])

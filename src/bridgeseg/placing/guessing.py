@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bridgeseg.geometry import transformed
+from bridgeseg.placing.features import unit_vectors
 from bridgeseg.placing.overlaps import is_a_view
 from bridgeseg.placing.planes import facing
 from bridgeseg.placing.views import View
@@ -14,19 +15,23 @@ from bridgeseg.records import Floats
 
 ALIKE_FEATURES, CLOSE_UP_FEATURES = 900, 300
 MOST_MATCHES = 200
-LEAST_MATCHES = 5
+LEAST_MATCHES = 4
 LEAST_AT_FAR_ZOOM, _FAR_ZOOM = 3, 3.0  # Such photos share few features, and their small overlap is quickly checked.
 MOST_GUESSES = 3  # The first may be a date stamp, or a marker that was moved between the photos.
 _MATCHES_FOR_PERSPECTIVE = 15
-_TOLERANCE = 0.005  # Of a photo's diagonal.
+_TOLERANCE = 0.008  # Of a photo's diagonal.
 # Two matches agree when each predicts the other to within what a tilt of 45 degrees would change.
-_LIKENESS = 0.45
+_LIKENESS = 0.55
 _REACH = 0.3  # Of the diagonal: perspective makes farther matches disagree.
+_SAME_PLACE = 0.27  # Of a keypoint's diameter.
+_TIE = 0.001  # Keeps the ratio of two exact matches finite.
+
+_Features = tuple[Floats, Floats]  # Keypoints, and their descriptors as unit vectors.
 
 
 def guesses(first: View, second: View) -> Iterator[Floats]:
     """Yield homographies from the first to the second, the likeliest first."""
-    if min(len(first.codes), len(second.codes)) < LEAST_MATCHES:
+    if min(len(first.keypoints), len(second.keypoints)) < LEAST_MATCHES:
         return
     offered: list[Floats] = []
     tolerance = _TOLERANCE * np.hypot(*second.size)
@@ -41,21 +46,32 @@ def guesses(first: View, second: View) -> Iterator[Floats]:
 
 def _rounds_of_matches(first: View, second: View) -> Iterator[tuple[Floats, Floats]]:
     """Yield matches for photos of like zoom, then for the first as a close-up of the second, then the other way."""
-    yield _matches(first, second, ALIKE_FEATURES, ALIKE_FEATURES)
-    yield _matches(first, second, CLOSE_UP_FEATURES, None)
-    yield _matches(second, first, CLOSE_UP_FEATURES, None)[::-1]
+    one, other = ((view.keypoints, unit_vectors(view.descriptors)) for view in (first, second))
+    yield _matches(one, other, ALIKE_FEATURES, ALIKE_FEATURES)
+    yield _matches(one, other, CLOSE_UP_FEATURES, None)
+    yield _matches(other, one, CLOSE_UP_FEATURES, None)[::-1]
 
 
-def _matches(one: View, other: View, count: int, other_count: int | None) -> tuple[Floats, Floats]:
+def _matches(one: _Features, other: _Features, count: int, other_count: int | None) -> tuple[Floats, Floats]:
     """Return the (N, 4) keypoints of distinct matches among the largest features, with no place used twice."""
-    codes = one.codes[:count], other.codes[:other_count]
-    distances, nearest = cv2.batchDistance(*codes, cv2.CV_32S, normType=cv2.NORM_HAMMING, K=2)
-    order = np.argsort(distances[:, 0] / (distances[:, 1] + 1.0), kind="stable")[: 2 * MOST_MATCHES]
-    matches = np.stack([one.keypoints[order], other.keypoints[nearest[order, 0]]])
+    (keypoints, vectors), (other_keypoints, other_vectors) = one, other
+    cosines = vectors[:count] @ other_vectors[:other_count].T
+    each, nearest = np.arange(len(cosines)), cosines.argmax(1)
+    best = cosines[each, nearest]
+    cosines[each, nearest] = -1
+    lowe_ratios = (1 - best) / (1 + _TIE - cosines.max(1))
+    order = np.argsort(lowe_ratios, kind="stable")[: 3 * MOST_MATCHES // 2]
+    matches = np.stack([keypoints[order], other_keypoints[nearest[order]]])
     for side in range(2):
-        places = matches[side, :, 0] + 1j * matches[side, :, 1]
-        matches = matches[:, np.sort(np.unique(places, return_index=True)[1])]
+        matches = matches[:, _first_at_each_place(matches[side])]
     return matches[0, :MOST_MATCHES], matches[1, :MOST_MATCHES]
+
+
+def _first_at_each_place(keypoints: Floats) -> NDArray[np.bool_]:
+    """Say which keypoints have no earlier one beside them: a blob shows at several levels, but counts once."""
+    places = keypoints[:, 0] + np.complex64(1j) * keypoints[:, 1]
+    beside = np.abs(places[:, None] - places) < _SAME_PLACE * np.minimum(keypoints[:, None, 2], keypoints[:, 2])
+    return beside.argmax(1) == np.arange(len(places))
 
 
 def _consistent(here: Floats, there: Floats, reach_px: float, tolerance: float) -> Iterator[Floats]:

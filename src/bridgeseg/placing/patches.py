@@ -10,8 +10,9 @@ import shapely
 from numpy.typing import NDArray
 
 from bridgeseg.geometry import transformed
+from bridgeseg.placing.features import local_contrast
 from bridgeseg.placing.planes import shape_of, shared_ring, zoom_at, zooming
-from bridgeseg.placing.views import View, local_contrast
+from bridgeseg.placing.views import View
 from bridgeseg.records import Floats
 
 PATCH_PX = 24

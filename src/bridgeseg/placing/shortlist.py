@@ -2,24 +2,27 @@
 
 import math
 from collections.abc import Iterable
+from functools import cache
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from bridgeseg.placing.features import DESCRIPTOR_LENGTH, Descriptors
 from bridgeseg.placing.views import View
 from bridgeseg.records import Floats
 
 MOST_CODES = 2_400_000  # Of all photos together, which bounds the memory. Each gives its largest features.
 LEAST_CODES_OF_A_PHOTO = 150
 ASKED = 800  # A photo looks for this many of its largest features. A close-up finds its general view by them.
+_CODE_BITS = 256
 _FLANN_LSH = 6
-_TABLES = 6
+_TABLES = 4
 _FEW = 0.25
-_CODES_PER_BUCKET = 2  # Keys grow with the number of codes, so that a query's time does not.
+_CODES_PER_BUCKET = 0.25  # Keys grow with the number of codes, so that a query's time does not.
 _COMMON_BITS, _COMMON_COUNT = 22, 40
 _NEIGHBOURS = 6
-_TYPICAL_BITS = 52.0  # Two views of one spot seldom differ in more bits.
+_TYPICAL_BITS = 42.0  # Two views of one spot seldom differ in more bits.
 _TURN_BINS, _ZOOM_BINS, _BINS_PER_OCTAVE = 12, 12, 1.5
 _VOTE_NOISE = 0.3
 
@@ -33,7 +36,7 @@ class Shortlist:
         few = asking < _FEW * count
         self._asked = None if few else ASKED
         kept = max(MOST_CODES // count, LEAST_CODES_OF_A_PHOTO)
-        parts = [(view.codes[:kept].copy(), _shapes(view)[:kept].astype(np.float16)) for view in views]
+        parts = [(_codes(view.descriptors[:kept]), _shapes(view)[:kept].astype(np.float16)) for view in views]
         photos = np.repeat(np.arange(count, dtype=np.int32), [len(codes) for codes, _ in parts])
         codes, shapes = (np.concatenate(own) for own in zip(*parts, strict=True))
         del parts
@@ -69,6 +72,20 @@ class Shortlist:
         chance = tally.mean(2, keepdims=True)
         scores = ((tally - chance) / np.sqrt(chance + _VOTE_NOISE)).max((1, 2), initial=0)
         return dict(zip(photos.tolist(), scores.tolist(), strict=True))
+
+
+def _codes(descriptors: Descriptors) -> NDArray[np.uint8]:
+    """Return binary codes whose Hamming distance follows the angle between descriptors (SimHash)."""
+    return np.packbits(descriptors.astype(np.float32) @ _hyperplanes() > 0, axis=1)
+
+
+@cache
+def _hyperplanes() -> Floats:
+    """Return (DESCRIPTOR_LENGTH, bits) normals, in sets at right angles, so that bits say different things."""
+    count = math.ceil(_CODE_BITS / DESCRIPTOR_LENGTH)
+    random = np.random.RandomState(0)  # Unlike a Generator's, its stream is the same in every version of NumPy.
+    rotations = np.linalg.qr(random.normal(size=(count, DESCRIPTOR_LENGTH, DESCRIPTOR_LENGTH))).Q
+    return np.hstack(list(rotations))[:, :_CODE_BITS].astype(np.float32)
 
 
 def _shapes(view: View) -> Floats:
