@@ -13,8 +13,8 @@ from bridgeseg.placing.planes import facing
 from bridgeseg.placing.views import View
 from bridgeseg.records import Floats
 
-ALIKE_FEATURES, CLOSE_UP_FEATURES = 900, 300
-MOST_MATCHES = 200
+ALIKE_FEATURES, CLOSE_UP_FEATURES, SECOND_PLANE_FEATURES = 900, 300, 2000
+MOST_MATCHES = 250
 LEAST_MATCHES = 4
 LEAST_AT_FAR_ZOOM, _FAR_ZOOM = 3, 3.0  # Such photos share few features, and their small overlap is quickly checked.
 MOST_GUESSES = 3  # The first may be a date stamp, or a marker that was moved between the photos.
@@ -35,43 +35,50 @@ def guesses(first: View, second: View) -> Iterator[Floats]:
         return
     offered: list[Floats] = []
     tolerance = _TOLERANCE * np.hypot(*second.size)
-    for here, there in _rounds_of_matches(first, second):
+    for here, there in _rounds_of_matches(first, second, offered):
         for earlier in offered:
             new = ~_fitting(earlier, here, there, 2 * tolerance)
             here, there = here[new], there[new]
-        for homography in _consistent(here, there, _REACH * np.hypot(*first.size), tolerance):
+        for homography in _consistent(*_best_distinct(here, there), _REACH * np.hypot(*first.size), tolerance):
             offered.append(homography)
             yield homography
 
 
-def _rounds_of_matches(first: View, second: View) -> Iterator[tuple[Floats, Floats]]:
+def _rounds_of_matches(first: View, second: View, offered: list[Floats]) -> Iterator[tuple[Floats, Floats]]:
     """Yield matches for photos of like zoom, then for the first as a close-up of the second, then the other way."""
     one, other = ((view.keypoints, unit_vectors(view.descriptors)) for view in (first, second))
     yield _matches(one, other, ALIKE_FEATURES, ALIKE_FEATURES)
     yield _matches(one, other, CLOSE_UP_FEATURES, None)
     yield _matches(other, one, CLOSE_UP_FEATURES, None)[::-1]
+    if offered:  # They share something, yet not all: perhaps a second plane, which only finer features find.
+        yield _matches(one, other, SECOND_PLANE_FEATURES, SECOND_PLANE_FEATURES)
 
 
 def _matches(one: _Features, other: _Features, count: int, other_count: int | None) -> tuple[Floats, Floats]:
-    """Return the (N, 4) keypoints of distinct matches among the largest features, with no place used twice."""
+    """Return the (N, 4) keypoints of the largest features and of their nearest in the other photo, the surest first."""
     (keypoints, vectors), (other_keypoints, other_vectors) = one, other
     cosines = vectors[:count] @ other_vectors[:other_count].T
     each, nearest = np.arange(len(cosines)), cosines.argmax(1)
     best = cosines[each, nearest]
     cosines[each, nearest] = -1
     lowe_ratios = (1 - best) / (1 + _TIE - cosines.max(1))
-    order = np.argsort(lowe_ratios, kind="stable")[: 3 * MOST_MATCHES // 2]
-    matches = np.stack([keypoints[order], other_keypoints[nearest[order]]])
-    for side in range(2):
-        matches = matches[:, _first_at_each_place(matches[side])]
-    return matches[0, :MOST_MATCHES], matches[1, :MOST_MATCHES]
+    order = np.argsort(lowe_ratios, kind="stable")
+    return keypoints[order], other_keypoints[nearest[order]]
+
+
+def _best_distinct(here: Floats, there: Floats) -> tuple[Floats, Floats]:
+    """Return the first matches, with no place used twice."""
+    kept = np.arange(min(len(here), MOST_MATCHES))
+    for keypoints in here, there:
+        kept = kept[_first_at_each_place(keypoints[kept])]
+    return here[kept], there[kept]
 
 
 def _first_at_each_place(keypoints: Floats) -> NDArray[np.bool_]:
     """Say which keypoints have no earlier one beside them: a blob shows at several levels, but counts once."""
     places = keypoints[:, 0] + np.complex64(1j) * keypoints[:, 1]
     beside = np.abs(places[:, None] - places) < _SAME_PLACE * np.minimum(keypoints[:, None, 2], keypoints[:, 2])
-    return beside.argmax(1) == np.arange(len(places))
+    return ~np.tril(beside, -1).any(1)
 
 
 def _consistent(here: Floats, there: Floats, reach_px: float, tolerance: float) -> Iterator[Floats]:
