@@ -25,6 +25,17 @@ def run(capsys):
     return call
 
 
+@pytest.fixture(scope="module")
+def browser():
+    """Chromium. Playwright's event loop runs for as long as it does, so it must not outlast the module."""
+    from playwright.sync_api import sync_playwright
+
+    if (chromium := shutil.which("chromium")) is None:
+        pytest.skip("needs chromium on PATH")
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
+        yield browser
+
+
 @pytest.fixture
 def released(tmp_path):
     """A copy of what release 0.2.0 stored (see released/make_0_2_0.py), with the paths in it pointing at the copy."""

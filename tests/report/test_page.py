@@ -10,20 +10,11 @@ from pathlib import Path
 import pytest
 from fontTools.ttLib import TTFont
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from bridgeseg.report import html_pictures, write_report
 
-CHROMIUM = shutil.which("chromium")
 PICTURE_WIDTHS = "images => Promise.all(images.map(one => one.decode().then(() => one.naturalWidth)))"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if CHROMIUM is None:
-        pytest.skip("needs chromium on PATH")
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=CHROMIUM) as browser:
-        yield browser
 
 
 @pytest.fixture

@@ -2,20 +2,18 @@
 
 import asyncio
 import base64
-import shutil
 import threading
 from contextlib import ExitStack, contextmanager
 
 import pytest
 import uvicorn
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import bridgeseg
 from bridgeseg.review.app import create_app
 from bridgeseg.review.server import listen
 from bridgeseg.review.session import Review
 
-CHROMIUM = shutil.which("chromium")
 PATIENCE_MS = 90_000
 PRESS_MS = 110
 REPLY_S = 0.12
@@ -129,14 +127,6 @@ class Hand:
 
     def sharp(self):
         assert self.page.evaluate(SHARP)
-
-
-@pytest.fixture(scope="package")
-def browser():
-    if CHROMIUM is None:
-        pytest.skip("needs chromium on PATH")
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=CHROMIUM) as browser:
-        yield browser
 
 
 @pytest.fixture
