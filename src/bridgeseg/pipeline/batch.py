@@ -124,12 +124,16 @@ def _checked_inputs(paths: Sequence[str | Path], out: Path, settings: Settings) 
 
 
 def _make_way(inspection: Inspection, plan: Plan, sources: dict[str, str], listeners: Listeners) -> Inspection:
-    """Set aside the photos that have gone. Those that were renamed come back when their task finds them there."""
+    """Set aside every photo that is not under its name as it was, before any task starts.
+
+    One that was renamed or given other tags comes back when its task finds it there, in whatever order they run.
+    """
     elsewhere = (plan.elsewhere | set(inspection.elsewhere)) - plan.sources.keys() - plan.renamed
     for name in sorted(plan.deleted - elsewhere):
         set_aside(inspection, name)
         listeners.notify(f"{sources[name]} is gone; its results were moved to {inspection.folder / SET_ASIDE}.")
-    for name in sorted(plan.renamed):  # Last: a folder with none of its photos left would pass for another card.
+    # Last: a folder with none of its photos left would pass for another card.
+    for name in sorted(plan.renamed | plan.changed):
         set_aside(inspection, name)
     if plan.copies:
         (copy, original), more = next(iter(plan.copies.items())), len(plan.copies) - 1

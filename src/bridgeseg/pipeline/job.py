@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from bridgeseg.pipeline.settings import Settings
     from bridgeseg.scales import Row
     from bridgeseg.store import Inspection
+    from bridgeseg.store.record import Head
     from bridgeseg.store.runs import Run
 
 Progress = Callable[[float, float], None]  # (done, total), in files.
@@ -23,7 +24,7 @@ class Job:
     fingerprint: str  # Of the model files, or of the masks that stand in for them.
     run: "Run"
     alone: bool = False  # The inspection has one photo, so there is nothing to place it against.
-    aside: dict[str, str] = field(default_factory=dict)  # Keys of photos that have gone, by their pixels' checksum.
+    lost: "dict[str, list[Head]]" = field(default_factory=dict)  # Photos without their file, by their pixels' checksum.
     taken: frozenset[str] = frozenset()  # Identities that another file of the same picture may have.
 
 

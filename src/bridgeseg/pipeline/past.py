@@ -1,5 +1,7 @@
 """What a run takes over from earlier ones, and what it leaves for later ones."""
 
+import os
+from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import partial
@@ -20,11 +22,19 @@ from bridgeseg.store.record import Head
 def with_past(job: Job, plan: Plan) -> tuple[Job, set[str]]:
     """Tell the tasks of photos whose files may have had their tags changed. Also returns every identity so far."""
     heads, gone = list(job.inspection.heads(removed=True)), heads_aside(job.inspection)
-    returning = set(plan.digests.values())
-    aside = {head.origin.pixels: key for key, head in gone.items() if head.origin.digest not in returning}
+    missing = [head for head in heads if _is_missing(job.inspection, head, plan)]
+    returning, lost = set(plan.digests.values()), defaultdict(list)
+    for head in (*gone, *missing):
+        if head.origin.digest not in returning:
+            lost[head.origin.pixels].append(head)
     retagged = (head for head in heads if not head.identity.startswith(head.origin.digest))
-    taken = frozenset(head.identity for head in (*retagged, *gone.values()))
-    return replace(job, aside=aside, taken=taken), {*taken, *(head.identity for head in heads)}
+    taken = frozenset(head.identity for head in (*retagged, *gone))
+    return replace(job, lost=dict(lost), taken=taken), {*taken, *(head.identity for head in heads)}
+
+
+def _is_missing(inspection: Inspection, head: Head, plan: Plan) -> bool:
+    """Tell a photo that is still listed, as one from another memory card is, though its file is not there."""
+    return head.name not in plan.sources and not os.path.lexists(inspection.folder / head.source)
 
 
 def keep_settings(
@@ -47,7 +57,11 @@ def keep_settings(
             notify(f"New photos have the default {what}, unlike earlier ones: {lacking[0]}{more}. See --{what}.")
     no_overlap = bool(heads) and all(head.origin.given.no_overlap for head in heads)
     settings = inspection.settings | (_usual(inspection, own) if own else {}) | {"no_overlap": no_overlap}
-    return update_header(inspection.folder, partial(replace, settings=settings))
+    # A photo that was thought to be on another card may have turned up under a new name.
+    elsewhere = tuple(
+        name for name in inspection.elsewhere if inspection.record_path(name).exists() or inspection.video(name)
+    )
+    return update_header(inspection.folder, partial(replace, settings=settings, elsewhere=elsewhere))
 
 
 def keep_copies(inspection: Inspection, plan: Plan) -> Inspection:

@@ -21,6 +21,7 @@ class Plan:
     copies: dict[str, str] = field(default_factory=dict)  # Files that repeat another input, with that one's path.
     copy_names: dict[str, str] = field(default_factory=dict)  # The file of each copy, by the name that it would have.
     renamed: set[str] = field(default_factory=set)  # Stored names whose photo goes by another name now.
+    changed: set[str] = field(default_factory=set)  # Stored names whose file has other tags, or is another photo.
     deleted: set[str] = field(default_factory=set)  # Stored names whose photo has left its input folder.
     elsewhere: set[str] = field(default_factory=set)  # Stored names whose memory card has been swapped.
 
@@ -40,6 +41,11 @@ def make_plan(inputs: Inputs, stored: Stored) -> Plan:
     _name_files(plan, inputs, stored)
     _find_gone(plan, inputs, stored)
     plan.deleted |= _left_behind(plan, stored)
+    plan.changed = {
+        name
+        for name, (_, origin) in stored.items()
+        if origin.pixels and name in plan.sources and plan.digests.get(plan.sources[name]) != origin.digest
+    }
     return plan
 
 

@@ -24,7 +24,7 @@ from bridgeseg.pipeline.overlaps import save_view
 from bridgeseg.pipeline.sizes import measure_pieces, sized
 from bridgeseg.records import Photo
 from bridgeseg.store import FORMAT, Origin, save_photo, save_record, set_aside
-from bridgeseg.store.aside import bring_back, is_aside
+from bridgeseg.store.aside import bring_back, is_aside, reclaim
 from bridgeseg.store.edits import settle_edits
 from bridgeseg.store.pictures import Canvas, encode_jpeg
 from bridgeseg.store.record import Given, Head, VideoRecord, content_key
@@ -131,7 +131,7 @@ def _reuse(job: Job, picture: _Picture) -> bool:
     """Bring stored results up to date without the network, and tell whether that could be done."""
     inspection, head = job.inspection, _head(job, picture.name)
     if (head is None or head.origin.digest != picture.digest) and is_aside(inspection, picture.key):
-        bring_back(inspection, picture.key, picture.name)
+        bring_back(inspection, picture.key, picture.name, picture.source)
         head = _head(job, picture.name)
     if head is None or head.origin.digest != picture.digest or not _is_whole(job, picture):
         return False
@@ -189,9 +189,11 @@ def _earlier_head(job: Job, picture: _Picture, checksum: str) -> Head | None:
         return head
     if head:
         set_aside(job.inspection, picture.name)  # Another photo had this name.
-    if checksum in job.aside:
-        bring_back(job.inspection, job.aside[checksum], picture.name)
-    return _head(job, picture.name)
+    for lost in sorted(job.lost.get(checksum, ()), key=lambda lost: lost.name != picture.name):
+        reclaim(job.inspection, lost, picture.name, picture.source)
+        if head := _head(job, picture.name):
+            return head
+    return None
 
 
 def _new_identity(job: Job, picture: _Picture) -> str:
