@@ -34,7 +34,8 @@ class GraphedBackward:
         stream.wait_stream(torch.cuda.current_stream(batch[0].device))
         with torch.cuda.stream(stream):
             self._warm_up()
-            with torch.cuda.graph(graph, stream=stream):
+            # A loader's thread may pin memory meanwhile.
+            with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
                 self.loss = self.backward(*self.batch).detach()
         self.gradients = [(parameter, parameter.grad) for parameter in self.net.parameters()]
         return graph
