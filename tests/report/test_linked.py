@@ -11,7 +11,7 @@ from PIL import Image
 from walls import concrete
 
 import bridgeseg
-from bridgeseg.report import map_pictures, write_defaults, write_report
+from bridgeseg.report import stitched, write_defaults, write_report
 from bridgeseg.structure import Element, Structure
 
 
@@ -63,7 +63,7 @@ def test_a_stitched_map_is_kept_until_its_surface_changes(linked, tmp_path, monk
     (kept,) = (linked.folder / "maps").iterdir()
     assert Image.open(kept).size == pytest.approx((900, 480), abs=4)
     with monkeypatch.context() as patch:
-        patch.setattr(map_pictures, "stitch", None)
+        patch.setattr(stitched, "stitch", None)
         assert kept.name in write_defaults(linked).read_text(encoding="utf-8")
         assert write_report(linked, "pdf", tmp_path / "client").exists()
 

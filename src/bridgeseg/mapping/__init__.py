@@ -2,7 +2,7 @@
 
 from bridgeseg.mapping.exposure import Gains, PictureOf, exposures
 from bridgeseg.mapping.legend import UNKNOWN_WIDTH, WIDTH_BANDS, ScaleBar, WidthBand, band_of, scale_bar
-from bridgeseg.mapping.stitching import UNSEEN, stitch
+from bridgeseg.mapping.stitching import UNSEEN, needed_zoom, stitch
 
 __all__ = [
     "UNKNOWN_WIDTH",
@@ -14,6 +14,7 @@ __all__ = [
     "WidthBand",
     "band_of",
     "exposures",
+    "needed_zoom",
     "scale_bar",
     "stitch",
 ]

@@ -14,12 +14,15 @@ from bridgeseg.media.pixels import Pixels, shrink, shrink_factor
 from bridgeseg.records import Box, Floats, Rgb
 from bridgeseg.surfaces import Placement, Surface
 
-UNSEEN = (235, 235, 235)
+_UNSEEN_GREY = 235
+UNSEEN = (_UNSEEN_GREY,) * 3
 _CELL_PX = 8  # Photos are chosen, and their places worked out, on a grid this fine.
 _BLOCK_CELLS = 128
 _CORNER_PENALTY = 0.15  # A photo's corners count as this much coarser than its middle.
 _RIM_MERIT = 1e-6  # A cell that a photo only partly covers goes to any that covers all of it.
 _SUBPIXEL_BITS = 4
+_LEAST_RESOLUTION = 1e-6
+_MOST_STEP_PX = 1.5  # Between the samples of a photo: past this it is halved first, or fine cracks would break up.
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +60,7 @@ def stitch(
     placements = [placement for placement in surface.placements if placement.photo in gains]
     columns, rows = -(-size // _CELL_PX)
     owners, choices = _owners(placements, window, rows, columns)
-    canvas = np.full((rows * _CELL_PX, columns * _CELL_PX, 3), UNSEEN, np.uint8)
+    canvas = np.full((rows * _CELL_PX, columns * _CELL_PX, 3), _UNSEEN_GREY, np.uint8)
     for at, cells, photo_px in choices:
         owned = (owners[cells[1] : cells[3], cells[0] : cells[2]] == at).astype(np.uint8)
         if owned.any() and (picture := picture_of(placements[at], min(1 / photo_px, 1))) is not None:
@@ -65,6 +68,13 @@ def stitch(
             wanted = cv2.dilate(owned, np.ones((5, 5), np.uint8))
             _paint(canvas, window, placements[at], picture, gains[placements[at].photo], cells, wanted)
     return np.ascontiguousarray(canvas[: size[1], : size[0]])
+
+
+def needed_zoom(placement: Placement, map_zoom: float) -> float:
+    """Return how large a copy of a photo must be, for most of its ground, in a map that is drawn at `map_zoom`."""
+    ground = ground_of(placement)
+    halfway_out = (ground + ground.mean(0)) / 2
+    return min(map_zoom / max(float(np.median(_resolution(placement, halfway_out)[0])), _LEAST_RESOLUTION), 1)
 
 
 def _owners(
@@ -92,7 +102,7 @@ def _owners(
             better = merit > best[top:bottom, left:right]
             owners[top:bottom, left:right][better], best[top:bottom, left:right][better] = at, merit[better]
             choices.append((np.median(sharpness), at, (left, top, right, bottom), sharpness.min() / window.zoom.max()))
-    return owners, [(at, cells, max(photo_px, 1e-6)) for _, at, cells, photo_px in sorted(choices)]
+    return owners, [(at, cells, max(photo_px, _LEAST_RESOLUTION)) for _, at, cells, photo_px in sorted(choices)]
 
 
 def _resolution(placement: Placement, places: Floats) -> tuple[Floats, Floats]:
@@ -127,7 +137,7 @@ def _paint(
         mask &= _filled(ring - np.array([left, top]) * _CELL_PX, *mask.shape)
         places = placement.to_photo(window.centres((left - 1, top - 1, left + width + 1, top + height + 1)))
         shares = np.nan_to_num(places / (placement.width, placement.height)).clip(-1, 2)
-        np.copyto(target, _sampled(picture, gains, shares), where=mask[..., None] > 0)
+        cv2.copyTo(_sampled(picture, gains, shares), mask, target)
 
 
 def _sampled(picture: Pixels, gains: Floats, shares: Floats) -> Rgb:
@@ -135,16 +145,18 @@ def _sampled(picture: Pixels, gains: Floats, shares: Floats) -> Rgb:
     size = np.array(picture.shape[1::-1])
     places = shares * size
     step_px = min(np.median(np.linalg.norm(np.diff(places, axis=axis), axis=2)) for axis in (0, 1)) / _CELL_PX
-    factor = shrink_factor(step_px / 1.5, 1)
+    factor = shrink_factor(step_px / _MOST_STEP_PX, 1)
     low = np.clip(places.min((0, 1)) // factor - 1, 0, np.maximum(size // factor - 1, 0)).astype(int) * factor
     high = np.clip(places.max((0, 1)) + 2 * factor, np.minimum(low + factor, size), size).astype(int)
-    source = shrink(picture, (low[0], low[1], high[0], high[1]), factor)
-    rgb = _looked_up(source, _per_pixel((places - low) / factor))
-    return cv2.multiply(rgb, _per_pixel(_looked_up(gains, shares * GRID)), dtype=cv2.CV_8U)
+    source = picture[low[1] : high[1], low[0] : high[0]] if factor == 1 else shrink(picture, (*low, *high), factor)
+    rgb = _looked_up(source, _per_pixel((places - low) / factor - 0.5))
+    cell_gains = _looked_up(gains, (shares * GRID - 0.5).astype(np.float32))
+    return cv2.multiply(rgb, _per_pixel(cell_gains), dtype=cv2.CV_8U)
 
 
 def _looked_up(image: NDArray, places: Floats) -> NDArray:
-    return cv2.remap(image, (places - 0.5).astype(np.float32), None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    """Sample an image at `float32` places, which have the first pixel's centre at 0."""
+    return cv2.remap(image, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 def _per_pixel(per_cell: Floats) -> Floats:

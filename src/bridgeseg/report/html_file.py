@@ -16,9 +16,10 @@ from bridgeseg.report.fonts import ASSETS, needs_font, web_font
 from bridgeseg.report.html_data import json_text, map_data, setup_data, surface_data
 from bridgeseg.report.html_pictures import Embedded, Links, address_of, data_url
 from bridgeseg.report.job import Job, Listing, is_lone
-from bridgeseg.report.map_pictures import forget_others, pictured_map
+from bridgeseg.report.map_pictures import pictured_map
 from bridgeseg.report.maps import Map
 from bridgeseg.report.repair_table import repair_quantities
+from bridgeseg.report.stitched import forget_others
 from bridgeseg.report.summary import Summary
 from bridgeseg.report.tables import Table
 from bridgeseg.report.unrolled_tables import not_seen, per_metre

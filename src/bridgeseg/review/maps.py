@@ -45,6 +45,6 @@ class Map:
             return None
 
     def _reduced(self, name: str, factor: int) -> Rgb | None:
-        from bridgeseg.report.map_pictures import reduced_source
+        from bridgeseg.report.stitched import reduced_source
 
         return reduced_source(self._inspection, self._inspection.photo(name, shapes=False, edits=False), 1 / factor)
