@@ -14,7 +14,7 @@ from torch import nn
 
 from bridgeseg.datasets import Sample, load_sample, read_dataset
 from bridgeseg.records import Rgb
-from bridgeseg.segment.card import ModelCard, Rule
+from bridgeseg.segment.card import DetectionRule, ModelCard
 from bridgeseg.training.config import Config, Loss, Optimiser
 from bridgeseg.training.crops import Targets
 from bridgeseg.training.exporting import to_onnx, with_card
@@ -74,7 +74,7 @@ def main() -> None:
         for split, count in (("train", 8), ("test", 48))
     )
     torch.manual_seed(0)
-    card = ModelCard(given.net, ("crack",), {"crack": Rule()}, exclusive=True)
+    card = ModelCard(given.net, ("crack",), {"crack": DetectionRule()}, exclusive=True)
     net = build_net(card, given.pretrained)
     fit(net, fitted, given.steps, Optimiser(rate=given.rate, warmup=0.1))
     full = to_onnx(net, card)

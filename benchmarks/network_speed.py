@@ -10,7 +10,7 @@ import sys
 import torch
 
 from bridgeseg.render import render_concrete
-from bridgeseg.segment.card import ModelCard, Rule
+from bridgeseg.segment.card import DetectionRule, ModelCard
 from bridgeseg.training.compare.latency import latency_ms
 from bridgeseg.training.exporting import to_onnx, with_card
 from bridgeseg.training.int8 import quantised
@@ -23,7 +23,7 @@ def main() -> None:
     peer_ms, tiles = None, [render_concrete(0, 128, 128).rgb]
     print(f"{'network':16}{'float32, ms':>13}{'over U-Net':>12}{'int8, ms':>10}{'int8 speed-up':>15}")
     for name in PEER, *(sys.argv[1:] or ["trans-dcn", "pid-mhenet"]):
-        card = ModelCard(name, ("crack",), {"crack": Rule()}, exclusive=True)
+        card = ModelCard(name, ("crack",), {"crack": DetectionRule()}, exclusive=True)
         net = build_net(card, pretrained=False)
         for parameter in net.parameters():
             # Equal tensors, such as fresh biases, are shared in the export, which then keeps their layers in float32.

@@ -18,9 +18,9 @@ from bridgeseg.render import distractors
 from bridgeseg.render.damage import leak, lime
 from bridgeseg.render.surface import photograph
 from bridgeseg.segment import Segmenter
-from bridgeseg.segment.card import Rule
+from bridgeseg.segment.card import DetectionRule
 from bridgeseg.segment.judging import pixels_of, proposed, region_of
-from bridgeseg.segment.scaling import Plane
+from bridgeseg.segment.scaling import ProbabilityMap
 from bridgeseg.segment.second_look import Looker, opinions_on, places_of
 from bridgeseg.training.config import Augment
 from bridgeseg.training.lighting import recolour
@@ -48,7 +48,7 @@ class Example:
     patches: np.ndarray  # The flat indices of those that are kept, ascending.
     features: np.ndarray
 
-    def spread(self, values: np.ndarray) -> Plane:
+    def spread(self, values: np.ndarray) -> ProbabilityMap:
         """Return `chances` or `truth` as a plane."""
         plane, (x, y) = np.zeros(self.shape, np.uint8), np.concatenate(self.candidates + self.marks).T
         plane[y, x] = values
@@ -61,7 +61,12 @@ def patches_of(pixels: np.ndarray, shape: tuple[int, ...], grid: tuple[int, ...]
 
 
 def example(
-    family: str, name: str, photo: tuple[Rgb, Plane, list[Region]], model: Segmenter, rule: Rule, looker: Looker
+    family: str,
+    name: str,
+    photo: tuple[Rgb, ProbabilityMap, list[Region]],
+    model: Segmenter,
+    rule: DetectionRule,
+    looker: Looker,
 ) -> Example | None:
     rgb, labels, marks = photo
     plane = model.predict(rgb)["crack"]
@@ -83,7 +88,7 @@ def example(
     )
 
 
-def marked(rng: Generator, rgb: Rgb, labels: Plane) -> tuple[Rgb, Plane, list[Region]]:
+def marked(rng: Generator, rgb: Rgb, labels: ProbabilityMap) -> tuple[Rgb, ProbabilityMap, list[Region]]:
     """Stain a piece of a wall, crack it, and draw pen, paint, seams and cables on it."""
     top, left = (rng.integers(max(1, side - MARKED_SIDE_PX)) for side in labels.shape)
     window = np.s_[top : top + MARKED_SIDE_PX, left : left + MARKED_SIDE_PX]
@@ -100,7 +105,7 @@ def marked(rng: Generator, rgb: Rgb, labels: Plane) -> tuple[Rgb, Plane, list[Re
     return photograph(rng, picture, BLUR_PX, NOISE), labels, marks
 
 
-def views(sample: Sample, rng: Generator) -> Iterator[tuple[Rgb, Plane, list[Region]]]:
+def views(sample: Sample, rng: Generator) -> Iterator[tuple[Rgb, ProbabilityMap, list[Region]]]:
     """Yield a photo and, if it is large, a turned and recoloured half-size copy, plain and marked."""
     rgb, planes = load_sample(sample)
     labels, folders = planes["crack"], sample.photo.parts
@@ -137,7 +142,7 @@ def families(data: Path, model: Segmenter, traces: Path) -> dict[str, list[Sampl
     }
 
 
-def examples(data: Path, model: Segmenter, rule: Rule, looker: Looker, traces: Path) -> Iterator[Example]:
+def examples(data: Path, model: Segmenter, rule: DetectionRule, looker: Looker, traces: Path) -> Iterator[Example]:
     rng = np.random.default_rng(0)
     for family, samples in families(data, model, traces).items():
         for sample in samples:

@@ -22,7 +22,7 @@ from traced_walls import TILE_PX
 from bridgeseg.files import write_atomic
 from bridgeseg.records import IGNORE
 from bridgeseg.segment import load_model
-from bridgeseg.segment.card import METADATA_KEY, Rule
+from bridgeseg.segment.card import METADATA_KEY, DetectionRule
 from bridgeseg.segment.judging import growth_of, length_px, pixels_of, region_of
 from bridgeseg.segment.runtime import SHIPPED_FOLDER, open_session
 from bridgeseg.segment.second_look import ENCODER_FILE, LOOK_FILE, LookCard, evidence, stretches
@@ -84,7 +84,7 @@ def fit_head(training: Sequence[Example]) -> Head:
     return slopes, float(head.intercept_ - slopes @ mean)
 
 
-def stretches_of(example: Example, head: Head, rule: Rule) -> Iterator[Stretch]:
+def stretches_of(example: Example, head: Head, rule: DetectionRule) -> Iterator[Stretch]:
     opinions = np.full(example.grid, np.nan, np.float32)
     opinions.flat[example.patches] = example.features @ head[0] + head[1]
     plane, truth, growth = (
@@ -102,7 +102,7 @@ def stretches_of(example: Example, head: Head, rule: Rule) -> Iterator[Stretch]:
                 yield Stretch(example.family, terms, length_px(stretch.mask) / growth, float(judged.mean()))
 
 
-def held_out(everything: Sequence[Example], rule: Rule) -> Iterator[Stretch]:
+def held_out(everything: Sequence[Example], rule: DetectionRule) -> Iterator[Stretch]:
     """Yield the stretches of unmarked photos once for each folding, judged by a head that did not see their fold."""
     for fold_of in FOLDINGS:
         for fold in dict.fromkeys(map(fold_of, everything)):
@@ -133,7 +133,7 @@ def report(rows: Sequence[Stretch], card: LookCard) -> None:
         )
 
 
-def write_look(everything: Sequence[Example], rule: Rule, area: bytes, out: Path) -> None:
+def write_look(everything: Sequence[Example], rule: DetectionRule, area: bytes, out: Path) -> None:
     rows = list(held_out(everything, rule))
     card = LookCard(*calibrated(rows), CUT, hashlib.sha256(area).hexdigest(), tuple(SETS.split()))
     print(card)

@@ -18,7 +18,7 @@ from bridgeseg.datasets import Dataset, load_sample
 from bridgeseg.files import write_atomic
 from bridgeseg.records import Rgb
 from bridgeseg.segment import ModelCard, Segmenter
-from bridgeseg.segment.card import Rule
+from bridgeseg.segment.card import DetectionRule
 from bridgeseg.segment.model import model_of
 from bridgeseg.segment.passes import Model
 from bridgeseg.segment.runtime import SHIPPED_FOLDER, open_session
@@ -36,7 +36,7 @@ MIN_CONTEXT = 0.3
 SLACK = 0.01  # The IoU that we give up for fewer false defects. The validation sets are too small to tell less.
 DOUBT_RANGE = 0.15  # An area this far below the confidence that lists it is still shown to the reviewer.
 # `second_look.py` prints what each confidence would list: from 0.7, nine in ten of its held-out stretches are real.
-CRACK_RULE = Rule(
+CRACK_RULE = DetectionRule(
     threshold=0.35,
     min_confidence=0.7,
     min_sure_px=12,
@@ -53,7 +53,9 @@ def calibration(folder: Path) -> list[Rgb]:
     return [np.ascontiguousarray(load_sample(sample)[0][:384, :384]) for sample in samples]
 
 
-def chosen(card: ModelCard, data: bytes, sets: Iterable[Dataset], rules: dict[str, list[Rule]]) -> dict[str, Tried]:
+def chosen(
+    card: ModelCard, data: bytes, sets: Iterable[Dataset], rules: dict[str, list[DetectionRule]]
+) -> dict[str, Tried]:
     segmenter = Segmenter([Model(card, model_of(open_session(data, "run"), "run").network)])
     tried = try_rules(segmenter, [sample for dataset in sets for sample in dataset.split("val")], rules)
     for each in (each for own in tried.values() for each in own):
@@ -67,8 +69,8 @@ def crack_card(card: ModelCard) -> ModelCard:
     return replace(card, rules={"crack": CRACK_RULE}, working=working, scores={})
 
 
-def area_rules(label: str) -> list[Rule]:
-    common = Rule(min_size_px=12, reference_px=448, min_context=MIN_CONTEXT, refine=True)
+def area_rules(label: str) -> list[DetectionRule]:
+    common = DetectionRule(min_size_px=12, reference_px=448, min_context=MIN_CONTEXT, refine=True)
     return [
         replace(
             common, threshold=threshold, min_confidence=level, doubtful_from=round(level - DOUBT_RANGE, 2), needs=needs

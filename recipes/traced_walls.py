@@ -21,7 +21,7 @@ from bridgeseg.records import IGNORE, Mask, Region, Rgb
 from bridgeseg.segment import Segmenter
 from bridgeseg.segment.cores import allowed_cores
 from bridgeseg.segment.judging import linked
-from bridgeseg.segment.scaling import Plane, resized
+from bridgeseg.segment.scaling import ProbabilityMap, resized
 
 TILE_PX = 256
 SEEN, GLIMPSED = 70, 12  # The teacher's probability, times 255.
@@ -32,11 +32,11 @@ CELL_PX = 8  # Form lines are looked for on a grid this coarse.
 LINE_CELLS, LINE_WIDTH_CELLS = 45, 7
 
 
-def taught(model: Segmenter, rgb: Rgb) -> Plane:
+def taught(model: Segmenter, rgb: Rgb) -> ProbabilityMap:
     size = rgb.shape[1::-1]
     half = resized(rgb, (size[0] // 2, size[1] // 2))
 
-    def both_ways(picture: Rgb) -> Plane:
+    def both_ways(picture: Rgb) -> ProbabilityMap:
         turned = cv2.flip(model.predict(cv2.flip(picture, -1))["crack"], -1)
         return cv2.addWeighted(model.predict(picture)["crack"], 0.5, turned, 0.5, 0)
 
@@ -56,7 +56,7 @@ def form_lines(mistaken: Mask) -> Mask:
     return cv2.resize(bands, (width, height), interpolation=cv2.INTER_NEAREST) > 0
 
 
-def traced(probability: Plane, tiles: list[str]) -> Plane:
+def traced(probability: ProbabilityMap, tiles: list[str]) -> ProbabilityMap:
     """Return a wall's labels. In a cracked tile, only the surroundings of a traced crack are known to be sound."""
     grid = np.array([[int(flag) for flag in row] for row in tiles], np.uint8)
     cracked, seen = np.kron(grid, np.ones((TILE_PX, TILE_PX), np.uint8)) > 0, probability > SEEN

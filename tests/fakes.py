@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from bridgeseg.segment.card import METADATA_KEY, ModelCard, Rule, WorkingScale, encode_card
+from bridgeseg.segment.card import METADATA_KEY, DetectionRule, ModelCard, WorkingScale, encode_card
 
 
 def dark_model(path, classes=("crack",), level=80, rules=None, working=None):
@@ -26,7 +26,7 @@ def dark_model(path, classes=("crack",), level=80, rules=None, working=None):
         [numpy_helper.from_array(value, name) for name, value in constants.items()],
     )
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=9)
-    rules = rules or dict.fromkeys(classes, Rule(min_size_px=4))
+    rules = rules or dict.fromkeys(classes, DetectionRule(min_size_px=4))
     card = ModelCard("dark", tuple(classes), rules, working or WorkingScale())
     helper.set_model_props(model, {METADATA_KEY: encode_card(card)})
     onnx.save(model, path)

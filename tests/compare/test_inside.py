@@ -5,7 +5,7 @@ import torch
 from bridgeseg import nets
 from bridgeseg.nets.trans_dcn.deformable import DeformableConv
 from bridgeseg.render import render_concrete
-from bridgeseg.segment.card import ModelCard, Rule
+from bridgeseg.segment.card import DetectionRule, ModelCard
 from bridgeseg.training.compare.inside import draw_inside, receptive_field, taps_at
 
 SMALL = {"depths": (1, 1, 1, 1), "widths": (64, 64, 64, 64), "dilations": (1, 2)}
@@ -35,6 +35,6 @@ def test_drawn_taps_are_the_cells_that_the_convolution_reads():
 def test_each_network_gets_the_pictures_of_its_own_modules(name, options, pictures, tmp_path):
     net = nets.build(name, 1, pretrained=False, options=options).eval()
 
-    draw_inside(net, ModelCard(name, ("crack",), {"crack": Rule()}), render_concrete(0, 90, 70).rgb, tmp_path)
+    draw_inside(net, ModelCard(name, ("crack",), {"crack": DetectionRule()}), render_concrete(0, 90, 70).rgb, tmp_path)
 
     assert {path.name for path in tmp_path.iterdir()} == pictures

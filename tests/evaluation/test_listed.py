@@ -11,7 +11,7 @@ from bridgeseg.evaluation.run import Tally, from_model
 from bridgeseg.geometry import merge, paint
 from bridgeseg.records import Region
 from bridgeseg.segment import ModelCard, Segmenter
-from bridgeseg.segment.card import Rule
+from bridgeseg.segment.card import DetectionRule
 from bridgeseg.segment.passes import Model
 
 
@@ -36,7 +36,7 @@ def test_a_defect_is_real_with_half_its_length_on_a_label(tmp_path):
 
 
 def dashes_model():
-    card = ModelCard("fake", ("crack",), {"crack": Rule(link_px=12)})
+    card = ModelCard("fake", ("crack",), {"crack": DetectionRule(link_px=12)})
     return Segmenter([Model(card, lambda rgb: (rgb[None, ..., 0] < 60).astype(np.float32))])
 
 

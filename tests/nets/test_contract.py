@@ -6,7 +6,7 @@ import torch
 
 from bridgeseg import InputError, UsageError, nets
 from bridgeseg.nets.smp import BinMeans
-from bridgeseg.segment.card import ModelCard, Rule
+from bridgeseg.segment.card import DetectionRule, ModelCard
 from bridgeseg.segment.model import open_session
 from bridgeseg.training.config import Loss, Optimiser, make_config
 from bridgeseg.training.exporting import to_onnx
@@ -48,7 +48,9 @@ def trained(request):
         total_loss(output, torch.randint(2, (2, 2, 37, 45), dtype=torch.uint8), Loss(), exclusive=False).backward()
         optimiser.step()
     moved = {key for key, parameter in net.named_parameters() if not torch.equal(parameter, start[key])}
-    card = ModelCard(name, ("crack", "spalling"), {"crack": Rule(), "spalling": Rule()}, options=options)
+    card = ModelCard(
+        name, ("crack", "spalling"), {"crack": DetectionRule(), "spalling": DetectionRule()}, options=options
+    )
     return net.eval(), card, moved
 
 

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from bridgeseg.segment import ModelCard, Segmenter
-from bridgeseg.segment.card import Rule
+from bridgeseg.segment.card import DetectionRule
 from bridgeseg.segment.passes import Model
 from bridgeseg.segment.second_look import PATCHES, LookCard, SecondLook, window_grid
 
-RULE = Rule(min_confidence=0.6, link_px=12, doubtful_from=0.1, second_look=True)
+RULE = DetectionRule(min_confidence=0.6, link_px=12, doubtful_from=0.1, second_look=True)
 
 
 def looking(windows, on_green=-2):

@@ -14,7 +14,7 @@ from bridgeseg.classes import CLASSES
 from bridgeseg.geometry import paint
 from bridgeseg.measuring import measure_regions
 from bridgeseg.segment import ModelCard, Segmenter
-from bridgeseg.segment.card import METADATA_KEY, Rule, WorkingScale, decode_card, encode_card
+from bridgeseg.segment.card import METADATA_KEY, DetectionRule, WorkingScale, decode_card, encode_card
 from bridgeseg.segment.judging import MOST_DOUBTFUL
 from bridgeseg.segment.passes import Model
 
@@ -35,7 +35,7 @@ def test_a_crack_across_many_tiles_is_one_region(tmp_path):
 def test_small_and_faint_patches_are_dropped_whole(tmp_path):
     rgb = wall()
     rgb[10:13, 10:20], rgb[50:53, 10:200], rgb[90:93, 10:200] = 0, 79, 0
-    rules = {"crack": Rule(min_size_px=20, min_confidence=0.8)}
+    rules = {"crack": DetectionRule(min_size_px=20, min_confidence=0.8)}
 
     (region,) = bridgeseg.load_model(dark_model(tmp_path / "m.onnx", rules=rules)).find(rgb)
 
@@ -47,7 +47,7 @@ def test_dashes_are_one_defect_that_stands_on_its_sure_stretches(tmp_path):
     for left in range(20, 320, 30):
         rgb[50:53, left : left + 24] = 0 if left < 100 else 79
         rgb[150:153, left : left + 24] = 0 if left < 30 else 79
-    rules = {"crack": Rule(min_sure_px=50, link_px=12)}
+    rules = {"crack": DetectionRule(min_sure_px=50, link_px=12)}
 
     (region,) = bridgeseg.load_model(dark_model(tmp_path / "m.onnx", rules=rules)).find(rgb)
 
@@ -59,9 +59,9 @@ def test_context_from_another_model_makes_defects_off_its_surface_doubtful(tmp_p
     rgb = wall()
     rgb[:, :200] = 120
     rgb[50:53, 20:180] = rgb[150:153, 220:380] = 0
-    cracks = dark_model(tmp_path / "a.onnx", rules={"crack": Rule(needs="concrete")})
+    cracks = dark_model(tmp_path / "a.onnx", rules={"crack": DetectionRule(needs="concrete")})
     context = dark_model(
-        tmp_path / "b.onnx", ("concrete", "spalling"), 150, {"spalling": Rule(1.0)}, WorkingScale(view_px=20)
+        tmp_path / "b.onnx", ("concrete", "spalling"), 150, {"spalling": DetectionRule(1.0)}, WorkingScale(view_px=20)
     )
 
     assert len(bridgeseg.load_model(cracks).find(rgb)) == 2
@@ -84,13 +84,13 @@ def test_the_reduced_pass_adds_wide_lines_and_leaves_thin_ones_alone():
 
     rgb = wall(800, 800)
     rgb[100:160], rgb[400:408], rgb[388:420, 300:332] = 0, 0, 0  # A chip does not make the thin one wide.
-    card = ModelCard("fake", ("crack",), {"crack": Rule()}, WorkingScale(wide_zoom=0.25))
+    card = ModelCard("fake", ("crack",), {"crack": DetectionRule()}, WorkingScale(wide_zoom=0.25))
 
     assert [region.box for region in Segmenter([Model(card, network)]).find(rgb)] == [(0, 100, 800, 160)]
 
 
 def test_exclusive_classes_never_share_a_pixel():
-    card = ModelCard("fake", ("a", "b"), dict.fromkeys("ab", Rule(0.3)), exclusive=True)
+    card = ModelCard("fake", ("a", "b"), dict.fromkeys("ab", DetectionRule(0.3)), exclusive=True)
     model = Model(card, lambda tile: np.ones((2, *tile.shape[:2]), np.float32) * np.float32([[[0.4]], [[0.5]]]))
 
     assert [region.label for region in Segmenter([model]).find(wall())] == ["b"]
@@ -134,7 +134,7 @@ def test_only_the_likeliest_doubtful_candidates_are_kept():
     rgb = np.zeros((300, 400, 3), np.uint8)
     for row in range(30):
         rgb[10 * row : 10 * row + 3, :200] = 255 - 4 * row
-    model = Segmenter([by_channel({"crack": Rule(min_confidence=0.9, doubtful_from=0.6)})])
+    model = Segmenter([by_channel({"crack": DetectionRule(min_confidence=0.9, doubtful_from=0.6)})])
 
     candidates = model.candidates(rgb)
 
@@ -151,7 +151,7 @@ def spalled():
 
 
 def test_a_spalls_rim_is_no_crack_but_a_crack_that_runs_into_it_stays():
-    model = Segmenter([by_channel({"crack": Rule(), "spalling": Rule()})])
+    model = Segmenter([by_channel({"crack": DetectionRule(), "spalling": DetectionRule()})])
 
     listed = [(each.label, each.box) for each in model.find(spalled())]
 
@@ -161,14 +161,14 @@ def test_a_spalls_rim_is_no_crack_but_a_crack_that_runs_into_it_stays():
 
 def test_a_doubtful_spall_hides_no_crack():
     rgb = spalled() // np.array([1, 2, 1], np.uint8)
-    model = Segmenter([by_channel({"crack": Rule(), "spalling": Rule(0.3, 0.9, doubtful_from=0.3)})])
+    model = Segmenter([by_channel({"crack": DetectionRule(), "spalling": DetectionRule(0.3, 0.9, doubtful_from=0.3)})])
 
     assert np.array_equal(model.segment(rgb)["crack"], rgb[..., 0] > 0)
 
 
 def test_the_card_carries_the_class_table_and_its_exclusions_count():
     own = {"spalling": replace(CLASSES["spalling"], excludes=())}
-    model = by_channel({"crack": Rule(), "spalling": Rule()}, table=own)
+    model = by_channel({"crack": DetectionRule(), "spalling": DetectionRule()}, table=own)
 
     card = decode_card({METADATA_KEY: encode_card(model.card)}, "card")
 
@@ -181,7 +181,7 @@ def test_a_card_of_version_1_keeps_its_meaning():
 
     card = decode_card({METADATA_KEY: text}, "card")
 
-    assert (card.rules, card.row("crack")) == ({"crack": Rule(min_sure_px=80)}, CLASSES["crack"])
+    assert (card.rules, card.row("crack")) == ({"crack": DetectionRule(min_sure_px=80)}, CLASSES["crack"])
 
 
 def test_a_refined_outline_follows_the_full_size_photo():
@@ -190,14 +190,14 @@ def test_a_refined_outline_follows_the_full_size_photo():
     rgb = np.repeat(np.where(patch, 255, 0).astype(np.uint8)[..., None], 3, 2)
 
     def wrong_px(refine):
-        model = Segmenter([by_channel({"spalling": Rule(refine=refine)}, WorkingScale(view_px=70))])
+        model = Segmenter([by_channel({"spalling": DetectionRule(refine=refine)}, WorkingScale(view_px=70))])
         return np.count_nonzero(paint(model.find(rgb), patch.shape) != patch)
 
     assert wrong_px(True) < 0.5 * wrong_px(False)
 
 
 def test_only_keeps_the_models_that_can_change_a_class():
-    models = [by_channel({label: Rule()}) for label in ("crack", "spalling", "corrosion")]
+    models = [by_channel({label: DetectionRule()}) for label in ("crack", "spalling", "corrosion")]
 
     assert Segmenter(models).only(["crack"]).classes == ("crack", "spalling")
     assert [card.classes for card in Segmenter(models).only(["corrosion"]).cards] == [("corrosion",)]
@@ -238,7 +238,7 @@ def test_tensorrt_is_not_tried_and_a_providers_banner_stays_out_of_json(tmp_path
 
 
 def test_info_prints_every_field_of_a_rule(tmp_path, run):
-    rule = Rule(0.41, 0.62, 23, 34, 45, 1567, "paint", 0.28, 0.19, refine=True)
+    rule = DetectionRule(0.41, 0.62, 23, 34, 45, 1567, "paint", 0.28, 0.19, refine=True)
     output = run(
         "info", dark_model(tmp_path / "m.onnx", ("crack", "spalling"), rules={"crack": rule, "spalling": rule})
     )[1]
@@ -253,7 +253,7 @@ def test_a_small_area_in_a_large_photo_is_outlined_in_a_close_up_which_adds_no_a
 
     rgb = np.zeros((2400, 3200, 3), np.uint8)
     rgb[1000:1200, 1500:1700] = rgb[1100:1103, 1420:1423] = 255
-    card = ModelCard("fake", ("spalling",), {"spalling": Rule(refine=True)}, WorkingScale(view_px=448))
+    card = ModelCard("fake", ("spalling",), {"spalling": DetectionRule(refine=True)}, WorkingScale(view_px=448))
 
     (region,) = Segmenter([Model(card, network)]).find(rgb)
 
@@ -264,6 +264,6 @@ def test_a_small_photo_is_also_seen_mirrored():
     def network(tile):  # It sees only the left half.
         return np.broadcast_to(np.arange(tile.shape[1]) < tile.shape[1] / 2, (1, *tile.shape[:2])).astype(np.float32)
 
-    model = Segmenter([Model(ModelCard("fake", ("a",), {"a": Rule()}, WorkingScale(mirror_px=400)), network)])
+    model = Segmenter([Model(ModelCard("fake", ("a",), {"a": DetectionRule()}, WorkingScale(mirror_px=400)), network)])
 
     assert [np.unique(model.predict(rgb)["a"]).tolist() for rgb in (wall(), wall(500, 400))] == [[128], [0, 255]]

@@ -12,7 +12,7 @@ from bridgeseg import load_model
 from bridgeseg.datasets import read_dataset
 from bridgeseg.render import render_concrete
 from bridgeseg.segment import ModelCard, Segmenter
-from bridgeseg.segment.card import Rule
+from bridgeseg.segment.card import DetectionRule
 from bridgeseg.segment.passes import Model
 from bridgeseg.training import make_config, train
 from bridgeseg.training.config import for_network
@@ -127,9 +127,9 @@ def darkness(rule):
 
 
 def test_rules_are_chosen_only_on_enough_photos_and_a_good_inherited_one_stays(tmp_path):
-    samples, good = spotted(tmp_path, LEAST_PHOTOS), Rule(0.4, min_sure_px=33)
+    samples, good = spotted(tmp_path, LEAST_PHOTOS), DetectionRule(0.4, min_sure_px=33)
 
-    assert choose_rules(darkness(Rule()), samples, ["crack"])["crack"].min_sure_px == 15
-    assert choose_rules(darkness(Rule()), samples[1:], ["crack"]) == {"crack": Rule()}
+    assert choose_rules(darkness(DetectionRule()), samples, ["crack"])["crack"].min_sure_px == 15
+    assert choose_rules(darkness(DetectionRule()), samples[1:], ["crack"]) == {"crack": DetectionRule()}
     assert choose_rules(darkness(good), samples, ["crack"], ["crack"]) == {"crack": good}
-    assert choose_rules(darkness(Rule()), samples, ["crack"], ["crack"]) == {"crack": Rule(0.65)}
+    assert choose_rules(darkness(DetectionRule()), samples, ["crack"], ["crack"]) == {"crack": DetectionRule(0.65)}

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from bridgeseg.cable.unrolling import Grid
 from bridgeseg.geometry import merge
 from bridgeseg.records import Region
-from bridgeseg.segment.card import Rule
+from bridgeseg.segment.card import DetectionRule
 from bridgeseg.segment.joining import Cells, joined
 from bridgeseg.segment.judging import decided, pixels_of, proposed
 
@@ -47,10 +47,10 @@ def family_of(label: str) -> str:
     return FAMILIES.get(label, label)
 
 
-def rule_of(label: str, thresholds: Mapping[str, float]) -> Rule:
+def rule_of(label: str, thresholds: Mapping[str, float]) -> DetectionRule:
     """Return the rule for a class and its family, from the mean of the model's thresholds for them."""
     threshold = float(np.mean([one for name, one in thresholds.items() if family_of(name) == family_of(label)]))
-    return Rule(threshold=min(threshold, OUTLINE_PROBABILITY), min_confidence=SURE_SHARE * threshold)
+    return DetectionRule(threshold=min(threshold, OUTLINE_PROBABILITY), min_confidence=SURE_SHARE * threshold)
 
 
 def is_large(region: Region, min_size_px: float) -> bool:

@@ -10,11 +10,11 @@ from bridgeseg.errors import printable
 
 if TYPE_CHECKING:
     from bridgeseg.segment import ModelCard
-    from bridgeseg.segment.card import Rule
+    from bridgeseg.segment.card import DetectionRule
     from bridgeseg.segment.second_look import LookCard
 
 
-def rule_lines(rule: "Rule", excluded_by: list[str]) -> Iterator[str]:
+def rule_lines(rule: "DetectionRule", excluded_by: list[str]) -> Iterator[str]:
     """Word everything that decides whether one class's pixels become a finding."""
     from bridgeseg.segment.judging import MOST_DOUBTFUL
     from bridgeseg.segment.second_look import JOIN, LIKELY

@@ -14,7 +14,7 @@ METADATA_KEY = "bridgeseg"
 
 
 @dataclass(frozen=True)
-class Rule:
+class DetectionRule:
     """When one class's probabilities make a defect."""
 
     threshold: float = 0.5  # Pixels above it form patches; the rest of the rule judges each patch whole.
@@ -61,7 +61,7 @@ class ModelCard:
 
     net: str
     channels: tuple[str, ...]
-    rules: dict[str, Rule]  # One for each defect class. A channel without one is context, such as "concrete".
+    rules: dict[str, DetectionRule]  # One for each defect class. A channel without one is context, such as "concrete".
     working: WorkingScale = WorkingScale()
     exclusive: bool = False  # The classes came from one softmax, so a pixel has one of them at most.
     options: dict[str, Any] = field(default_factory=dict)

@@ -11,7 +11,7 @@ from bridgeseg.geometry import paint, regions_of
 from bridgeseg.records import Box, Mask, Rgb
 from bridgeseg.segment.judging import judge
 from bridgeseg.segment.passes import Model, run_model
-from bridgeseg.segment.scaling import Plane, refined, resized
+from bridgeseg.segment.scaling import ProbabilityMap, refined, resized
 from bridgeseg.segment.tiles import Mapper
 
 MOST_CLOSE_UPS = 3
@@ -25,10 +25,10 @@ SHARE = 0.65  # The close-up's say, against the whole view's, which knows the co
 @dataclass(frozen=True, eq=False)
 class CloseUp:
     window: tuple[slice, slice]  # In the photo.
-    planes: dict[str, Plane]
+    planes: dict[str, ProbabilityMap]
     share: NDArray[np.float32]  # Its say, by place.
 
-    def blend_into(self, whole: Plane, label: str, rgb: Rgb, threshold: float) -> None:
+    def blend_into(self, whole: ProbabilityMap, label: str, rgb: Rgb, threshold: float) -> None:
         """Change a class's full-size plane in place."""
         own, part = refined(self.planes[label], rgb[self.window], threshold), whole[self.window]
         share = cv2.resize(self.share, own.shape[::-1])
@@ -47,7 +47,7 @@ def close_up(model: Model, rgb: Rgb, box: Box, found: Mask, mapper: Mapper) -> C
     return CloseUp(window, planes, SHARE * cv2.blur(near, (5, 5)))
 
 
-def close_ups(model: Model, rgb: Rgb, planes: dict[str, Plane], mapper: Mapper) -> list[CloseUp]:
+def close_ups(model: Model, rgb: Rgb, planes: dict[str, ProbabilityMap], mapper: Mapper) -> list[CloseUp]:
     """Return close-ups of the largest areas that gain by one. `planes` are this model's, of the whole view."""
     rules = {label: rule for label, rule in model.card.rules.items() if rule.refine and label in planes}
     if not rules or model.card.working.view_px is None:

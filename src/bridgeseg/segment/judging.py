@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from bridgeseg.geometry import merge, regions_of
 from bridgeseg.records import Mask, Region
-from bridgeseg.segment.card import Rule
-from bridgeseg.segment.scaling import Plane
+from bridgeseg.segment.card import DetectionRule
+from bridgeseg.segment.scaling import ProbabilityMap
 
 SURE = 247  # A probability of 0.97.
 CRUMB_PX = 6  # A piece that fits in a square of this side is dropped before pieces are linked.
@@ -20,7 +20,7 @@ CONTEXT_SAMPLES = 20_000
 MOST_DOUBTFUL = 10  # Of one class in one photo: more would bury the reviewer.
 
 
-def growth_of(rule: Rule, shape: tuple[int, ...]) -> float:
+def growth_of(rule: DetectionRule, shape: tuple[int, ...]) -> float:
     """Return the factor on a rule's sizes for a photo of this shape."""
     return max(1.0, math.sqrt(shape[0] * shape[1]) / (rule.reference_px or math.inf))
 
@@ -74,17 +74,17 @@ def length_px(mask: Mask) -> float:
     return sum(cv2.arcLength(ring, True) for ring in rings) / 2
 
 
-def box_of(region: Region, plane: Plane) -> Plane:
+def box_of(region: Region, plane: ProbabilityMap) -> ProbabilityMap:
     left, top, right, bottom = region.box
     return plane[top:bottom, left:right]
 
 
-def sure_length_px(region: Region, plane: Plane) -> float:
+def sure_length_px(region: Region, plane: ProbabilityMap) -> float:
     """Return the length of the stretches that the network is sure of."""
     return length_px((box_of(region, plane) > SURE) & region.mask)
 
 
-def mean_under(region: Region, shape: tuple[int, ...], context: Plane) -> float:
+def mean_under(region: Region, shape: tuple[int, ...], context: ProbabilityMap) -> float:
     """Return the mean of a plane of any size under a region of a photo of `shape`."""
     step = max(1, math.isqrt(np.count_nonzero(region.mask) // CONTEXT_SAMPLES)) | 1
     points = cv2.findNonZero(region.mask[::step, ::step].view(np.uint8))
@@ -92,7 +92,7 @@ def mean_under(region: Region, shape: tuple[int, ...], context: Plane) -> float:
     return float(context[y * context.shape[0] // shape[0], x * context.shape[1] // shape[1]].mean()) / 255
 
 
-def proposed(label: str, found: Mask, plane: Plane, rule: Rule) -> Iterator[Region]:
+def proposed(label: str, found: Mask, plane: ProbabilityMap, rule: DetectionRule) -> Iterator[Region]:
     """Yield the patches of `found` that are large and sure enough, with their mean probability as confidence."""
     growth = growth_of(rule, plane.shape)
     for region in linked([Region(label, 0, 0, found)], rule.link_px * growth):
@@ -107,7 +107,9 @@ def demoted(region: Region, factor: float) -> Region:
     return replace(region, confidence=round((region.confidence or 0) * factor, 3), doubtful=True)
 
 
-def decided(regions: Iterable[Region], rule: Rule, shape: tuple[int, ...], context: Plane | None) -> list[Region]:
+def decided(
+    regions: Iterable[Region], rule: DetectionRule, shape: tuple[int, ...], context: ProbabilityMap | None
+) -> list[Region]:
     """Return the listed regions and then the likeliest doubtful ones. `context` may have any size."""
     listed, doubtful = [], []
     for region in regions:
@@ -122,6 +124,6 @@ def decided(regions: Iterable[Region], rule: Rule, shape: tuple[int, ...], conte
     return listed + sorted(doubtful, key=lambda region: -(region.confidence or 0))[:MOST_DOUBTFUL]
 
 
-def judge(label: str, plane: Plane, rule: Rule, context: Plane | None) -> list[Region]:
+def judge(label: str, plane: ProbabilityMap, rule: DetectionRule, context: ProbabilityMap | None) -> list[Region]:
     """Return the candidates in a full-size plane, by the plane alone: with no second look."""
     return decided(proposed(label, plane > round(rule.threshold * 255), plane, rule), rule, plane.shape, context)

@@ -9,7 +9,7 @@ from bridgeseg.geometry import paint, regions_of
 from bridgeseg.records import Rgb
 from bridgeseg.segment.card import ModelCard
 from bridgeseg.segment.judging import length_px
-from bridgeseg.segment.scaling import Plane, resized
+from bridgeseg.segment.scaling import ProbabilityMap, resized
 from bridgeseg.segment.tiles import Mapper, Network, run_tiled
 
 REDUCED_PASSES = 2
@@ -25,7 +25,7 @@ class Model:
     network: Network
 
 
-def wide_lines(plane: Plane) -> Plane:
+def wide_lines(plane: ProbabilityMap) -> ProbabilityMap:
     """Return the plane with only the long stretches whose mean width, twice their area over perimeter, is wide."""
     inside = (plane > 127).view(np.uint8)
     rim = inside - cv2.erode(inside, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
@@ -38,7 +38,7 @@ def wide_lines(plane: Plane) -> Plane:
     return plane * cv2.dilate(paint(lines, plane.shape).view(np.uint8), np.ones((3, 3), np.uint8))
 
 
-def run_model(model: Model, rgb: Rgb, mapper: Mapper) -> dict[str, Plane]:
+def run_model(model: Model, rgb: Rgb, mapper: Mapper) -> dict[str, ProbabilityMap]:
     """Return each channel's probabilities at the model's working scale."""
     working = model.card.working
     view = resized(rgb, size := working.size_of(rgb.shape[1], rgb.shape[0]))

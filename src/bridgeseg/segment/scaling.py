@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from bridgeseg.records import Rgb
 
-Plane = NDArray[np.uint8]  # (H, W): probability times 255.
+ProbabilityMap = NDArray[np.uint8]  # (H, W): probability times 255.
 
 GUIDE_RADIUS = 4  # In pixels of the reduced plane: about as far as the network's outlines are off.
 GUIDE_DAMPING = 8.0**2  # Colours that differ by less than about its root, in grey levels, are one material.
@@ -26,7 +26,7 @@ def resized(picture: NDArray[np.uint8], size: tuple[int, int]) -> NDArray[np.uin
     return cv2.resize(picture, size, interpolation=cv2.INTER_AREA if size[0] < picture.shape[1] else cv2.INTER_LINEAR)
 
 
-def colour_fit(plane: Plane, view: Rgb) -> NDArray[np.float32]:
+def colour_fit(plane: ProbabilityMap, view: Rgb) -> NDArray[np.float32]:
     """Fit the plane, round each pixel, as a linear function of colour. Return (H, W, 4): three slopes and a level."""
 
     def local_mean(values: np.ndarray) -> np.ndarray:
@@ -45,7 +45,7 @@ def colour_fit(plane: Plane, view: Rgb) -> NDArray[np.float32]:
     return fit
 
 
-def refined(plane: Plane, rgb: Rgb, threshold: float) -> Plane:
+def refined(plane: ProbabilityMap, rgb: Rgb, threshold: float) -> ProbabilityMap:
     """Enlarge a plane to the photo's size so that its outlines follow the photo's own edges.
 
     This is He and Sun's fast guided filter. Only blocks that an outline crosses are worked out, and the network's

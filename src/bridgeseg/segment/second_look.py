@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from bridgeseg.errors import InputError
 from bridgeseg.records import Region, Rgb
-from bridgeseg.segment.card import METADATA_KEY, Rule
+from bridgeseg.segment.card import METADATA_KEY, DetectionRule
 from bridgeseg.segment.judging import (
     families,
     growth_of,
@@ -29,7 +29,7 @@ from bridgeseg.segment.judging import (
     sure_length_px,
 )
 from bridgeseg.segment.runtime import SHIPPED_FOLDER, open_session
-from bridgeseg.segment.scaling import Plane, resized
+from bridgeseg.segment.scaling import ProbabilityMap, resized
 from bridgeseg.segment.tiles import Mapper
 
 LOOK_FILE, ENCODER_FILE = "second-look.onnx", "area.onnx"  # The first holds a graph that reads the second's weights.
@@ -131,7 +131,9 @@ def stretches(
     return [*linked([replace(candidate, mask=rest)], link_px), *apart]
 
 
-def evidence(stretch: Region, whole: Region, plane: Plane, opinions: Opinions, growth: float) -> dict[str, float]:
+def evidence(
+    stretch: Region, whole: Region, plane: ProbabilityMap, opinions: Opinions, growth: float
+) -> dict[str, float]:
     """Return what speaks for a stretch of a whole candidate being a crack. `growth` is that of the rule's sizes."""
     pixels, length = pixels_of(stretch), max(length_px(stretch.mask), 1)
     width, mean = len(pixels) / length, float(plane[pixels[:, 1], pixels[:, 0]].mean())
@@ -149,7 +151,7 @@ def evidence(stretch: Region, whole: Region, plane: Plane, opinions: Opinions, g
 
 
 def looked_again(
-    candidates: Sequence[Region], plane: Plane, opinions: Opinions, card: LookCard, rule: Rule
+    candidates: Sequence[Region], plane: ProbabilityMap, opinions: Opinions, card: LookCard, rule: DetectionRule
 ) -> list[Region]:
     """Return the candidates' stretches with their confidences.
 

@@ -10,11 +10,11 @@ from bridgeseg.classes import top_first
 from bridgeseg.errors import UsageError
 from bridgeseg.geometry import paint
 from bridgeseg.records import Mask, Region, Rgb
-from bridgeseg.segment.card import Rule
+from bridgeseg.segment.card import DetectionRule
 from bridgeseg.segment.close_ups import CloseUp, close_ups
 from bridgeseg.segment.judging import decided, demoted, proposed
 from bridgeseg.segment.passes import Model, run_model
-from bridgeseg.segment.scaling import Plane, refined, resized
+from bridgeseg.segment.scaling import ProbabilityMap, refined, resized
 from bridgeseg.segment.second_look import SecondLook, looked_again, opinions_on, shipped_look
 from bridgeseg.segment.tiles import Mapper
 
@@ -27,7 +27,9 @@ def with_rims(regions: Sequence[Region], shape: tuple[int, ...]) -> Mask:
     return cv2.dilate(paint(regions, shape).view(np.uint8), np.ones((2 * rim_px + 1,) * 2, np.uint8)).view(bool)
 
 
-def full_size(label: str, plane: Plane, rule: Rule, rgb: Rgb, closer: Sequence[CloseUp]) -> Plane | None:
+def full_size(
+    label: str, plane: ProbabilityMap, rule: DetectionRule, rgb: Rgb, closer: Sequence[CloseUp]
+) -> ProbabilityMap | None:
     """Return a class's plane at the photo's size, or None where it is too faint to hold a candidate."""
     closer = closer if rule.refine else ()
     peak = max(int(each.max()) for each in (plane, *(close_up.planes[label] for close_up in closer)))
@@ -77,7 +79,7 @@ class Segmenter:
         givers = {name: each for each in self.models for name in each.card.channels}
         return [name for name, giver in givers.items() if giver is model]
 
-    def planes(self, rgb: Rgb) -> dict[str, Plane]:
+    def planes(self, rgb: Rgb) -> dict[str, ProbabilityMap]:
         """Return every channel's probabilities, each at its own model's working scale.
 
         The other methods take the result, for callers who want several of them from one pass of the networks.
@@ -86,12 +88,12 @@ class Segmenter:
             raise UsageError("A photo must be an RGB uint8 array of shape (H, W, 3); `read_photo` gives one.")
         return {name: plane for model in self.models for name, plane in run_model(model, rgb, self.mapper).items()}
 
-    def predict(self, rgb: Rgb, planes: dict[str, Plane] | None = None) -> dict[str, Plane]:
+    def predict(self, rgb: Rgb, planes: dict[str, ProbabilityMap] | None = None) -> dict[str, ProbabilityMap]:
         """Return each class's probability times 255, (H, W), before any rule."""
         planes = planes or self.planes(rgb)
         return {label: resized(planes[label], (rgb.shape[1], rgb.shape[0])) for label in self.classes}
 
-    def candidates(self, rgb: Rgb, planes: dict[str, Plane] | None = None) -> list[Region]:
+    def candidates(self, rgb: Rgb, planes: dict[str, ProbabilityMap] | None = None) -> list[Region]:
         """Return the listed defects and the doubtful ones, each with its confidence, the top class first."""
         planes, found = planes or self.planes(rgb), dict[str, list[Region]]()
         closer = dict[str, list[CloseUp]]()
@@ -107,16 +109,16 @@ class Segmenter:
                 found[label] = decided(rated, rule, plane.shape, planes.get(rule.needs or ""))
         return [region for label in self.classes for region in found[label]]
 
-    def find(self, rgb: Rgb, planes: dict[str, Plane] | None = None) -> list[Region]:
+    def find(self, rgb: Rgb, planes: dict[str, ProbabilityMap] | None = None) -> list[Region]:
         """Return the listed defects in a photo as regions, the top class first."""
         return [region for region in self.candidates(rgb, planes) if not region.doubtful]
 
-    def segment(self, rgb: Rgb, planes: dict[str, Plane] | None = None) -> dict[str, Mask]:
+    def segment(self, rgb: Rgb, planes: dict[str, ProbabilityMap] | None = None) -> dict[str, Mask]:
         """Return one bool mask (H, W) for each class: exactly the regions of `find`. Classes may overlap."""
         regions, shape = self.find(rgb, planes), (rgb.shape[0], rgb.shape[1])
         return {label: paint([each for each in regions if each.label == label], shape) for label in self.classes}
 
-    def _rated(self, label: str, rgb: Rgb, plane: Plane, excluding: list[Region]) -> list[Region]:
+    def _rated(self, label: str, rgb: Rgb, plane: ProbabilityMap, excluding: list[Region]) -> list[Region]:
         """Return one class's candidates with their confidences. What lies within `excluding` is doubtful at best."""
         rule = self.rules[label]
         found, within = plane > round(rule.threshold * 255), []

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from bridgeseg.records import Rgb
 
-Planes = NDArray[np.uint8]  # (channels, H, W): probability times 255.
+ProbabilityMaps = NDArray[np.uint8]  # (channels, H, W): probability times 255.
 Network = Callable[[Rgb], NDArray[np.float32]]  # (H, W, 3) to probabilities (channels, H, W).
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]  # `map`, or a thread pool's.
 
@@ -30,7 +30,7 @@ def tile_spans(length_px: int, tile_px: int, overlap_px: int) -> list[tuple[int,
     return [(cuts[at] * GRID_PX, min(length_px, (cuts[at + 1] + overlap) * GRID_PX)) for at in range(count)]
 
 
-def fade_in(old: Planes, new: Planes, axis: int) -> Planes:
+def fade_in(old: ProbabilityMaps, new: ProbabilityMaps, axis: int) -> ProbabilityMaps:
     """Blend from `old` to `new` along an axis. Each gives nothing at its own edge, where it saw the least."""
     length = old.shape[axis]
     ramp = np.clip(((np.arange(length, dtype=np.float32) + 0.5) / length - 0.2) / 0.6, 0, 1)
@@ -38,13 +38,13 @@ def fade_in(old: Planes, new: Planes, axis: int) -> Planes:
     return (old * (1 - ramp) + new * ramp + 0.5).astype(np.uint8)
 
 
-def run_tiled(network: Network, rgb: Rgb, tile_px: int, overlap_px: int, mapper: Mapper = map) -> Planes:
+def run_tiled(network: Network, rgb: Rgb, tile_px: int, overlap_px: int, mapper: Mapper = map) -> ProbabilityMaps:
     """Return the stitched probabilities for the whole of `rgb`."""
 
-    def run(spans: tuple[tuple[int, int], tuple[int, int]]) -> Planes:
+    def run(spans: tuple[tuple[int, int], tuple[int, int]]) -> ProbabilityMaps:
         (top, bottom), (left, right) = spans
-        chances = network(np.ascontiguousarray(rgb[top:bottom, left:right]))
-        return cv2.convertScaleAbs(chances.reshape(-1, right - left), alpha=255).reshape(chances.shape)
+        probabilities = network(np.ascontiguousarray(rgb[top:bottom, left:right]))
+        return cv2.convertScaleAbs(probabilities.reshape(-1, right - left), alpha=255).reshape(probabilities.shape)
 
     rows, columns = (tile_spans(length, tile_px, overlap_px) for length in rgb.shape[:2])
     tiles = mapper(run, product(rows, columns))

@@ -14,7 +14,7 @@ from bridgeseg.classes import top_first
 from bridgeseg.datasets import Dataset, Sample, load_labels, read_dataset, with_splits
 from bridgeseg.errors import InputError, UsageError
 from bridgeseg.geometry import regions_of
-from bridgeseg.segment.card import ModelCard, Rule, WorkingScale
+from bridgeseg.segment.card import DetectionRule, ModelCard, WorkingScale
 from bridgeseg.training.config import Config, Source, own_settings
 from bridgeseg.training.parents import Parent, parents_of
 from bridgeseg.training.photos import thickness_px
@@ -134,7 +134,7 @@ def _fresh_card(sources: Sequence[Weighted], train: Sequence[Sample], config: Co
     return ModelCard(
         net=config.net,
         channels=classes,
-        rules=dict.fromkeys(classes, Rule(min_size_px=SPECK_PX)),
+        rules=dict.fromkeys(classes, DetectionRule(min_size_px=SPECK_PX)),
         working=WorkingScale(zoom, view_px, config.enlarge, config.tile_px, max(64, config.tile_px // 12)),
         exclusive=config.head == "softmax",
         options=msgspec.to_builtins(nets.read_options(config.net, config.options)),

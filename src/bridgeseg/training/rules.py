@@ -9,7 +9,7 @@ from bridgeseg.datasets import Sample, load_labels, load_sample
 from bridgeseg.evaluation.counts import Counts, centreline_scores, count, ratio, total
 from bridgeseg.geometry import paint
 from bridgeseg.segment import Segmenter
-from bridgeseg.segment.card import Rule
+from bridgeseg.segment.card import DetectionRule
 
 SLACK = 0.005  # The score that we give up for fewer false defects.
 CLEAR_GAIN = 0.02  # By which another rule must beat one that was chosen on other, and usually many more, photos.
@@ -25,7 +25,7 @@ class Tried:
     """One class's rule, and what it gave on the validation photos."""
 
     label: str
-    rule: Rule
+    rule: DetectionRule
     counts: Counts
 
     @property
@@ -40,7 +40,7 @@ class Tried:
         return self.counts.listed - self.counts.real
 
 
-def rules_to_try(label: str, rule: Rule, inherited: bool) -> list[Rule]:
+def rules_to_try(label: str, rule: DetectionRule, inherited: bool) -> list[DetectionRule]:
     """Return `rule` and then its rivals: stricter ones for a new class, its neighbours for an inherited one."""
     if inherited:
         thresholds = (round(min(max(rule.threshold + step, 0.1), 0.9), 3) for step in (-0.15, 0.15))
@@ -54,7 +54,7 @@ def rules_to_try(label: str, rule: Rule, inherited: bool) -> list[Rule]:
 
 
 def try_rules(
-    segmenter: Segmenter, samples: Sequence[Sample], rules: Mapping[str, Sequence[Rule]]
+    segmenter: Segmenter, samples: Sequence[Sample], rules: Mapping[str, Sequence[DetectionRule]]
 ) -> dict[str, list[Tried]]:
     """Score each class's rules, in order. The networks see each photo once, and no pixels are kept."""
     turns = range(max(map(len, rules.values()), default=0))
@@ -84,7 +84,7 @@ def best_of(tried: Sequence[Tried], slack: float = SLACK) -> Tried:
 
 def choose_rules(
     segmenter: Segmenter, samples: Sequence[Sample], classes: Sequence[str], inherited: Collection[str] = ()
-) -> dict[str, Rule]:
+) -> dict[str, DetectionRule]:
     """Return a rule for each of `classes`. The segmenter's own stays unless enough photos speak for another."""
     own = {label: segmenter.rules[label] for label in classes}
     showing = Counter(label for sample in samples for label, plane in load_labels(sample).items() if (plane == 1).any())
@@ -100,7 +100,7 @@ def choose_rules(
     return own
 
 
-def _with_rules(segmenter: Segmenter, rules: Mapping[str, Rule]) -> Segmenter:
+def _with_rules(segmenter: Segmenter, rules: Mapping[str, DetectionRule]) -> Segmenter:
     cards = (
         replace(card, rules={name: rules.get(name, own) for name, own in card.rules.items()})
         for card in segmenter.cards
