@@ -13,6 +13,7 @@ from numpy.random import Generator
 from traced_walls import traced_walls
 
 from bridgeseg.datasets import ReadOptions, Sample, load_sample
+from bridgeseg.media.pixels import Pyramid
 from bridgeseg.records import IGNORE, Region, Rgb
 from bridgeseg.render import distractors
 from bridgeseg.render.damage import leak, lime
@@ -77,7 +78,7 @@ def example(
     candidates = [each for each in candidates if (near[*pixels_of(each).T[::-1]] != IGNORE).mean() > 0.5]
     if not candidates + marks:
         return None
-    features = opinions_on(rgb, candidates + marks, looker)
+    features = opinions_on(Pyramid(rgb), candidates + marks, looker)
     pixels, grid = [pixels_of(each) for each in candidates + marks], features.shape[:2]
     x, y = (every := np.concatenate(pixels)).T
     patches = np.unique(patches_of(every, rgb.shape, grid))

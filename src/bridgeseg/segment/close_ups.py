@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bridgeseg.geometry import paint, regions_of
+from bridgeseg.media.pixels import Pyramid
 from bridgeseg.records import Box, Mask, Rgb
 from bridgeseg.segment.judging import judge
 from bridgeseg.segment.passes import Model, run_model
@@ -30,7 +31,7 @@ class CloseUp:
 
     def blend_into(self, whole: ProbabilityMap, label: str, rgb: Rgb, threshold: float) -> None:
         """Change a class's full-size plane in place."""
-        own, part = refined(self.planes[label], rgb[self.window], threshold), whole[self.window]
+        own, part = refined(self.planes[label], Pyramid(rgb[self.window]), threshold), whole[self.window]
         share = cv2.resize(self.share, own.shape[::-1])
         part[:] = cv2.blendLinear(own, part, share, 1 - share)
 
@@ -39,7 +40,7 @@ def close_up(model: Model, rgb: Rgb, box: Box, found: Mask, mapper: Mapper) -> C
     """`box` is a square in the whole view, and `found` the areas there."""
     left, top, right, bottom = (np.tile(np.divide(rgb.shape[1::-1], found.shape[::-1]), 2) * box).round().astype(int)
     window = np.s_[top:bottom, left:right]
-    planes = run_model(model, resized(rgb[window], (VIEW_PX, VIEW_PX)), mapper)
+    planes = run_model(model, Pyramid(resized(rgb[window], (VIEW_PX, VIEW_PX))), mapper)
     near = np.zeros((box[3] - box[1], box[2] - box[0]), np.float32)
     inner = np.s_[REACH_PX:-REACH_PX, REACH_PX:-REACH_PX]  # At its own edges a close-up sees too little.
     grown = cv2.dilate(found.view(np.uint8), np.ones((2 * REACH_PX + 1,) * 2, np.uint8))

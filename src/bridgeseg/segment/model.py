@@ -73,12 +73,12 @@ def load_model(*models: str | Path, threads: int | None = None) -> Segmenter:
 
     `threads` bounds how many tiles run at once, over all callers; the default is every core allowed.
     """
-    named = [opened(path) for model in models or ("default",) for path in model_files(model)]
+    pool = ThreadPoolExecutor(threads or allowed_cores(), thread_name_prefix="tile")
+    named = list(pool.map(opened, [path for model in models or ("default",) for path in model_files(model)]))
     files, digest = companions_of(named) + named, hashlib.sha256()
     for file in files:
         digest.update(file.sha256)
     loaded = [file.model for file in files]
     if any(rule.second_look for model in loaded for rule in model.card.rules.values()):
         digest.update((SHIPPED_FOLDER / LOOK_FILE).read_bytes())
-    pool = ThreadPoolExecutor(threads or allowed_cores(), thread_name_prefix="tile")
     return Segmenter(loaded, pool.map, digest.hexdigest()[:16], files[-1].provider)

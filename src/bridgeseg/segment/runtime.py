@@ -1,8 +1,9 @@
 """Open model files with ONNX Runtime."""
 
 import sys
-from collections.abc import Mapping
-from contextlib import redirect_stdout
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,15 @@ from bridgeseg.errors import InputError
 SHIPPED_FOLDER = Path(__file__).parent.parent / "models"
 # Not TensorRT: it refuses the zero points of our int8 models, and builds an engine for every size of tile.
 ACCELERATORS = ("CUDAExecutionProvider",)
+STDOUT_LOCK = threading.Lock()  # Two threads that redirect it at once may never put it back.
 TRIAL_PHOTO = (1, 224, 224, 3)
+
+
+@contextmanager
+def banner_on_stderr() -> Iterator[None]:
+    """The runtime prints a banner when it falls back from an accelerator, on opening or on the first run."""
+    with STDOUT_LOCK, redirect_stdout(sys.stderr):
+        yield
 
 
 def open_session(data: bytes, where: object, beside: Mapping[str, bytes] = {}) -> onnxruntime.InferenceSession:
@@ -30,8 +39,7 @@ def open_session(data: bytes, where: object, beside: Mapping[str, bytes] = {}) -
         options.add_external_initializers_from_files_in_memory([name], [contents], [len(contents)])
     providers = [name for name in ACCELERATORS if name in onnxruntime.get_available_providers()]
     try:
-        # The runtime prints a banner when it falls back from an accelerator, on opening or on the first run.
-        with redirect_stdout(sys.stderr):
+        with banner_on_stderr() if providers else nullcontext():
             session = onnxruntime.InferenceSession(data, options, providers=[*providers, "CPUExecutionProvider"])
             if providers:
                 session.run(None, {session.get_inputs()[0].name: np.zeros(TRIAL_PHOTO, np.uint8)})

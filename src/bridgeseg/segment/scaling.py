@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from bridgeseg.media.pixels import Pyramid
 from bridgeseg.records import Rgb
 
 ProbabilityMap = NDArray[np.uint8]  # (H, W): probability times 255.
@@ -26,6 +27,11 @@ def resized(picture: NDArray[np.uint8], size: tuple[int, int]) -> NDArray[np.uin
     return cv2.resize(picture, size, interpolation=cv2.INTER_AREA if size[0] < picture.shape[1] else cv2.INTER_LINEAR)
 
 
+def view_of(photo: Pyramid, size: tuple[int, int]) -> Rgb:
+    """Resize a photo to (width, height), from the nearest of the reduced copies that all its users share."""
+    return resized(photo.at_least(size), size)
+
+
 def colour_fit(plane: ProbabilityMap, view: Rgb) -> NDArray[np.float32]:
     """Fit the plane, round each pixel, as a linear function of colour. Return (H, W, 4): three slopes and a level."""
 
@@ -33,27 +39,27 @@ def colour_fit(plane: ProbabilityMap, view: Rgb) -> NDArray[np.float32]:
         flat = np.ascontiguousarray(values.reshape(*plane.shape, -1), np.float32)
         return cv2.blur(flat, (2 * GUIDE_RADIUS + 1,) * 2).reshape(values.shape)
 
-    colour, chance = view.astype(np.float32), plane.astype(np.float32)[..., None]
-    mean_colour, mean_chance = local_mean(colour), local_mean(chance)
-    covariance = local_mean(colour * chance) - mean_colour * mean_chance
+    colour, probability = view.astype(np.float32), plane.astype(np.float32)[..., None]
+    mean_colour, mean_probability = local_mean(colour), local_mean(probability)
+    covariance = local_mean(colour * probability) - mean_colour * mean_probability
     spread = local_mean(colour[..., None] * colour[..., None, :]) - mean_colour[..., None] * mean_colour[..., None, :]
-    slopes, varies = np.zeros_like(colour), local_mean(chance**2)[..., 0] - mean_chance[..., 0] ** 2 > 1
+    slopes, varies = np.zeros_like(colour), local_mean(probability**2)[..., 0] - mean_probability[..., 0] ** 2 > 1
     damped = spread[varies] + GUIDE_DAMPING * np.eye(3, dtype=np.float32)
     slopes[varies] = np.linalg.solve(damped, covariance[varies][..., None])[..., 0]
-    fit = GUIDE_SHARE * local_mean(np.dstack([slopes, mean_chance - (slopes * mean_colour).sum(2, keepdims=True)]))
-    fit[..., 3:] += (1 - GUIDE_SHARE) * chance
+    fit = GUIDE_SHARE * local_mean(np.dstack([slopes, mean_probability - (slopes * mean_colour).sum(2, keepdims=True)]))
+    fit[..., 3:] += (1 - GUIDE_SHARE) * probability
     return fit
 
 
-def refined(plane: ProbabilityMap, rgb: Rgb, threshold: float) -> ProbabilityMap:
+def refined(plane: ProbabilityMap, photo: Pyramid, threshold: float) -> ProbabilityMap:
     """Enlarge a plane to the photo's size so that its outlines follow the photo's own edges.
 
     This is He and Sun's fast guided filter. Only blocks that an outline crosses are worked out, and the network's
     own probability is kept wherever both agree, so that a defect's confidence does not change.
     """
-    height, width = rgb.shape[:2]
+    rgb, (height, width) = photo.reduced(1), photo.shape[:2]
     whole, level = resized(plane, (width, height)).copy(), round(threshold * 255)
-    fit, step = colour_fit(plane, resized(rgb, plane.shape[::-1])), np.divide(plane.shape[::-1], (width, height))
+    fit, step = colour_fit(plane, view_of(photo, plane.shape[::-1])), np.divide(plane.shape[::-1], (width, height))
     grain_px = max(3, round(0.75 / step[0]) | 1)  # Finer detail than this is the surface's grain, and no outline.
     for top, left in product(range(0, height, BLOCK_PX), range(0, width, BLOCK_PX)):
         x, y = max(0, left - grain_px), max(0, top - grain_px)

@@ -6,6 +6,7 @@ sees the parts of the photo that hold candidates, in windows of up to 900 px, an
 
 import hashlib
 import math
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -16,6 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bridgeseg.errors import InputError
+from bridgeseg.media.pixels import Pyramid
 from bridgeseg.records import Region, Rgb
 from bridgeseg.segment.card import METADATA_KEY, DetectionRule
 from bridgeseg.segment.judging import (
@@ -29,7 +31,7 @@ from bridgeseg.segment.judging import (
     sure_length_px,
 )
 from bridgeseg.segment.runtime import SHIPPED_FOLDER, open_session
-from bridgeseg.segment.scaling import ProbabilityMap, resized
+from bridgeseg.segment.scaling import ProbabilityMap, view_of
 from bridgeseg.segment.tiles import Mapper
 
 LOOK_FILE, ENCODER_FILE = "second-look.onnx", "area.onnx"  # The first holds a graph that reads the second's weights.
@@ -40,6 +42,7 @@ LEAST_STRETCH_PATCHES = 3.0  # A shorter stretch is not judged apart from its ca
 LIKELY = 0.4  # From this confidence a stretch joins a listed crack...
 JOIN = 2.4  # ...that lies within this many times the rule's `link_px`.
 SLENDER, STRAIGHT, CROOKED = 30, 0.005, 0.1  # Beyond these, a stretch's shape says no more.
+OPENING = threading.Lock()  # Photos on several threads must not each open a copy.
 
 Opinions = NDArray[np.float32]  # (rows, columns, ...): one for each patch of the photo; NaN where it was not looked at.
 Looker = Callable[
@@ -69,8 +72,13 @@ class SecondLook:
     looker: Looker
 
 
-@cache
 def shipped_look() -> SecondLook:
+    with OPENING:
+        return opened_look()
+
+
+@cache
+def opened_look() -> SecondLook:
     path, encoder = SHIPPED_FOLDER / LOOK_FILE, (SHIPPED_FOLDER / ENCODER_FILE).read_bytes()
     session = open_session(path.read_bytes(), path, {ENCODER_FILE: encoder})
     card = msgspec.json.decode(session.get_modelmeta().custom_metadata_map[METADATA_KEY], type=LookCard)
@@ -90,14 +98,14 @@ def places_of(pixels: NDArray[np.int32], shape: tuple[int, ...]) -> NDArray[np.f
     return (pixels + 0.5) * np.array(window_grid(shape)) * PATCHES / shape[1::-1]
 
 
-def opinions_on(rgb: Rgb, candidates: Sequence[Region], looker: Looker, mapper: Mapper = map) -> Opinions:
+def opinions_on(photo: Pyramid, candidates: Sequence[Region], looker: Looker, mapper: Mapper = map) -> Opinions:
     """Look through every window that holds a candidate. There must be one at least."""
-    columns, rows = window_grid(rgb.shape)
+    columns, rows = window_grid(photo.shape)
     wanted = np.zeros((rows, columns), bool)
     for candidate in candidates:
-        x, y = (places_of(pixels_of(candidate), rgb.shape) // PATCHES).astype(int).T
+        x, y = (places_of(pixels_of(candidate), photo.shape) // PATCHES).astype(int).T
         wanted[y, x] = True
-    view = resized(rgb, (columns * WINDOW_PX, rows * WINDOW_PX)).reshape(rows, WINDOW_PX, columns, WINDOW_PX, 3)
+    view = view_of(photo, (columns * WINDOW_PX, rows * WINDOW_PX)).reshape(rows, WINDOW_PX, columns, WINDOW_PX, 3)
     seen = np.stack(list(mapper(looker, [view[row, :, column].copy() for row, column in np.argwhere(wanted)])))
     opinions = np.full((rows, columns, *seen.shape[1:]), np.nan, np.float32)
     opinions[wanted] = seen

@@ -9,6 +9,7 @@ import numpy as np
 from bridgeseg.classes import top_first
 from bridgeseg.errors import UsageError
 from bridgeseg.geometry import paint
+from bridgeseg.media.pixels import Pyramid
 from bridgeseg.records import Mask, Region, Rgb
 from bridgeseg.segment.card import DetectionRule
 from bridgeseg.segment.close_ups import CloseUp, close_ups
@@ -22,13 +23,21 @@ RIM_SHARE = 0.008  # Of the photo's side: this close to an area's outline, a dar
 COVERED_FACTOR = 0.3  # On the confidence of a line that lies within a class which excludes it.
 
 
+def pyramid_of(rgb: Rgb | Pyramid) -> Pyramid:
+    if isinstance(rgb, Pyramid):
+        return rgb
+    if not (isinstance(rgb, np.ndarray) and rgb.dtype == np.uint8 and rgb.shape[2:] == (3,) and rgb.size):
+        raise UsageError("A photo must be an RGB uint8 array of shape (H, W, 3); `read_photo` gives one.")
+    return Pyramid(rgb)
+
+
 def with_rims(regions: Sequence[Region], shape: tuple[int, ...]) -> Mask:
     rim_px = round(RIM_SHARE * math.sqrt(shape[0] * shape[1]))
     return cv2.dilate(paint(regions, shape).view(np.uint8), np.ones((2 * rim_px + 1,) * 2, np.uint8)).view(bool)
 
 
 def full_size(
-    label: str, plane: ProbabilityMap, rule: DetectionRule, rgb: Rgb, closer: Sequence[CloseUp]
+    label: str, plane: ProbabilityMap, rule: DetectionRule, photo: Pyramid, closer: Sequence[CloseUp]
 ) -> ProbabilityMap | None:
     """Return a class's plane at the photo's size, or None where it is too faint to hold a candidate."""
     closer = closer if rule.refine else ()
@@ -36,10 +45,10 @@ def full_size(
     if peak <= round(rule.threshold * 255) or (not rule.second_look and peak + 1 < rule.least_confidence * 255):
         return None
     if not rule.refine:
-        return resized(plane, (rgb.shape[1], rgb.shape[0]))
-    whole = refined(plane, rgb, rule.threshold)
+        return resized(plane, (photo.shape[1], photo.shape[0]))
+    whole = refined(plane, photo, rule.threshold)
     for close_up in closer:
-        close_up.blend_into(whole, label, rgb, rule.threshold)
+        close_up.blend_into(whole, label, photo.reduced(1), rule.threshold)
     return whole
 
 
@@ -79,55 +88,55 @@ class Segmenter:
         givers = {name: each for each in self.models for name in each.card.channels}
         return [name for name, giver in givers.items() if giver is model]
 
-    def planes(self, rgb: Rgb) -> dict[str, ProbabilityMap]:
+    def planes(self, rgb: Rgb | Pyramid) -> dict[str, ProbabilityMap]:
         """Return every channel's probabilities, each at its own model's working scale.
 
         The other methods take the result, for callers who want several of them from one pass of the networks.
         """
-        if not (isinstance(rgb, np.ndarray) and rgb.dtype == np.uint8 and rgb.shape[2:] == (3,) and rgb.size):
-            raise UsageError("A photo must be an RGB uint8 array of shape (H, W, 3); `read_photo` gives one.")
-        return {name: plane for model in self.models for name, plane in run_model(model, rgb, self.mapper).items()}
+        photo = pyramid_of(rgb)
+        return {name: plane for model in self.models for name, plane in run_model(model, photo, self.mapper).items()}
 
-    def predict(self, rgb: Rgb, planes: dict[str, ProbabilityMap] | None = None) -> dict[str, ProbabilityMap]:
+    def predict(self, rgb: Rgb | Pyramid, planes: dict[str, ProbabilityMap] | None = None) -> dict[str, ProbabilityMap]:
         """Return each class's probability times 255, (H, W), before any rule."""
         planes = planes or self.planes(rgb)
         return {label: resized(planes[label], (rgb.shape[1], rgb.shape[0])) for label in self.classes}
 
-    def candidates(self, rgb: Rgb, planes: dict[str, ProbabilityMap] | None = None) -> list[Region]:
+    def candidates(self, rgb: Rgb | Pyramid, planes: dict[str, ProbabilityMap] | None = None) -> list[Region]:
         """Return the listed defects and the doubtful ones, each with its confidence, the top class first."""
-        planes, found = planes or self.planes(rgb), dict[str, list[Region]]()
+        photo = pyramid_of(rgb)
+        planes, found = planes or self.planes(photo), dict[str, list[Region]]()
         closer = dict[str, list[CloseUp]]()
         for model in self.models:
             own = {name: planes[name] for name in self._given_by(model)}
-            closer |= dict.fromkeys(own, close_ups(model, rgb, own, self.mapper))
+            closer |= dict.fromkeys(own, close_ups(model, photo.reduced(1), own, self.mapper))
         excluded = {label for labels in self.excludes.values() for label in labels}
         for label in sorted(self.classes, key=excluded.__contains__):
             rule, found[label] = self.rules[label], []
-            if (plane := full_size(label, planes[label], rule, rgb, closer[label])) is not None:
+            if (plane := full_size(label, planes[label], rule, photo, closer[label])) is not None:
                 above = (region for other in found if label in self.excludes[other] for region in found[other])
-                rated = self._rated(label, rgb, plane, [region for region in above if not region.doubtful])
+                rated = self._rated(label, photo, plane, [region for region in above if not region.doubtful])
                 found[label] = decided(rated, rule, plane.shape, planes.get(rule.needs or ""))
         return [region for label in self.classes for region in found[label]]
 
-    def find(self, rgb: Rgb, planes: dict[str, ProbabilityMap] | None = None) -> list[Region]:
+    def find(self, rgb: Rgb | Pyramid, planes: dict[str, ProbabilityMap] | None = None) -> list[Region]:
         """Return the listed defects in a photo as regions, the top class first."""
         return [region for region in self.candidates(rgb, planes) if not region.doubtful]
 
-    def segment(self, rgb: Rgb, planes: dict[str, ProbabilityMap] | None = None) -> dict[str, Mask]:
+    def segment(self, rgb: Rgb | Pyramid, planes: dict[str, ProbabilityMap] | None = None) -> dict[str, Mask]:
         """Return one bool mask (H, W) for each class: exactly the regions of `find`. Classes may overlap."""
         regions, shape = self.find(rgb, planes), (rgb.shape[0], rgb.shape[1])
         return {label: paint([each for each in regions if each.label == label], shape) for label in self.classes}
 
-    def _rated(self, label: str, rgb: Rgb, plane: ProbabilityMap, excluding: list[Region]) -> list[Region]:
+    def _rated(self, label: str, photo: Pyramid, plane: ProbabilityMap, excluding: list[Region]) -> list[Region]:
         """Return one class's candidates with their confidences. What lies within `excluding` is doubtful at best."""
         rule = self.rules[label]
         found, within = plane > round(rule.threshold * 255), []
         if excluding:
-            covered = with_rims(excluding, rgb.shape)
+            covered = with_rims(excluding, photo.shape)
             found, within = found & ~covered, list(proposed(label, found & covered, plane, rule))
         free = list(proposed(label, found, plane, rule))
         if rule.second_look and free + within:
             look = self.look or shipped_look()
-            opinions = opinions_on(rgb, free + within, look.looker, self.mapper)
+            opinions = opinions_on(photo, free + within, look.looker, self.mapper)
             free, within = (looked_again(group, plane, opinions, look.card, rule) for group in (free, within))
         return free + [demoted(region, COVERED_FACTOR) for region in within]
