@@ -30,7 +30,15 @@ SETTINGS = {
     "checkpoint_s": 600,
     "optimiser": {"rate": 2.5e-3, "encoder_factor": 0.6},
     "loss": {"cross_entropy": 3.0, "centreline": 0.05},
-    "augment": {"zoom": (0.75, 1.4), "rotation_deg": 10, "on_defect": 0.55, "lighting": 0.6, "blur_px": 0.9},
+    "cuda_graph": True,
+    "augment": {
+        "repeats": 3,
+        "zoom": (0.75, 1.4),
+        "rotation_deg": 10,
+        "on_defect": 0.55,
+        "lighting": 0.6,
+        "blur_px": 0.9,
+    },
 }
 
 
