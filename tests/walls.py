@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from bridgeseg.geometry import transformed
-from bridgeseg.placing.overlaps import Overlap, rounded, stored_pairs
+from bridgeseg.geometry.lines import line_of
+from bridgeseg.placing.overlaps import Overlap, stored_pairs
 from bridgeseg.placing.planes import zooming
 from bridgeseg.records import Photo, Scale
 
@@ -111,7 +112,7 @@ def overlap_between(names, cameras, size, random, noise_px=0.3):
     seen = ((there > 0) & (there < size)).all(1)
     here, there = grid[seen], there[seen] + random.normal(0, noise_px, (seen.sum(), 2))
     fitted = tuple(cv2.findHomography(here, there)[0].ravel().tolist())
-    ground = rounded(cv2.convexHull(here.astype(np.float32))[:, 0])
+    ground = line_of(cv2.convexHull(here.astype(np.float32))[:, 0])
     return Overlap(*names, fitted, stored_pairs(here, there), ground, 1.4 * noise_px)
 
 

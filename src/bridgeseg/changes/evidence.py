@@ -14,8 +14,9 @@ from bridgeseg.changes.patches import Patch, compare_patch
 from bridgeseg.changes.ridges import Segment, compare_line
 from bridgeseg.changes.visits import Visit
 from bridgeseg.classes import is_line
+from bridgeseg.geometry.lines import line_of
 from bridgeseg.linking.placed import Placed
-from bridgeseg.linking.projection import centre_of, line_of
+from bridgeseg.linking.projection import centre_of
 from bridgeseg.measuring.shapes import array_of, distances_along
 from bridgeseg.records import Defect, Floats, Line
 from bridgeseg.surfaces import PhysicalDefect, Sighting

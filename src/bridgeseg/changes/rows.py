@@ -7,8 +7,9 @@ from bridgeseg.changes.evidence import Evidence, place_in_other
 from bridgeseg.changes.judging import Judgement
 from bridgeseg.changes.visits import Visit
 from bridgeseg.classes import is_line
+from bridgeseg.geometry.lines import line_of
 from bridgeseg.grading import physical_severity
-from bridgeseg.linking.projection import centre_of, line_of
+from bridgeseg.linking.projection import centre_of
 from bridgeseg.store.changes import KINDS, Change, Observation, Sizes, read_comparison
 from bridgeseg.surfaces import PhysicalDefect
 

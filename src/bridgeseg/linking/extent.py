@@ -8,8 +8,9 @@ import numpy as np
 import shapely
 from shapely import Geometry
 
+from bridgeseg.geometry.lines import line_of
 from bridgeseg.linking.placed import Placed
-from bridgeseg.linking.projection import box_round, line_of, width_stretches
+from bridgeseg.linking.projection import box_round, width_stretches
 from bridgeseg.measuring.shapes import array_of, diameter, direction_deg, distances_along
 from bridgeseg.records import Defect, Line, Polygon
 from bridgeseg.surfaces import Stretch

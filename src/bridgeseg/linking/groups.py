@@ -9,11 +9,11 @@ from itertools import pairwise
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
+from bridgeseg.geometry.lines import line_of
 from bridgeseg.linking.anchors import AnchorIndex
 from bridgeseg.linking.coincidence import Pair, coinciding
 from bridgeseg.linking.decisions import Decisions
 from bridgeseg.linking.placed import Placed
-from bridgeseg.linking.projection import line_of
 from bridgeseg.records import Line, Photo
 from bridgeseg.surfaces import Anchor
 

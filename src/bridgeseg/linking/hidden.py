@@ -8,7 +8,8 @@ from itertools import combinations
 import numpy as np
 
 from bridgeseg.classes import is_line
-from bridgeseg.linking.projection import Points, line_of
+from bridgeseg.geometry.lines import line_of
+from bridgeseg.linking.projection import Points
 from bridgeseg.measuring.shapes import array_of, distances_along, interpolated
 from bridgeseg.records import Defect, Line, Rgb
 

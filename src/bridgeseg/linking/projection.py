@@ -7,6 +7,7 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
+from bridgeseg.geometry.lines import line_of
 from bridgeseg.measuring.shapes import array_of, distances_along, interpolated
 from bridgeseg.records import Box, Defect, Line, Point
 from bridgeseg.surfaces import IDENTITY, Placement, Stretch
@@ -29,10 +30,6 @@ def pixel_size(placement: Placement, point: Point | Points) -> float:
 
 def centre_of(box: Box) -> Point:
     return (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
-
-
-def line_of(points: Points) -> Line:
-    return tuple(map(tuple, np.round(points, 2).tolist()))
 
 
 def box_round(points: Points) -> Box:

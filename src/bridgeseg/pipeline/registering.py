@@ -8,7 +8,7 @@ from pathlib import Path
 from bridgeseg.linking.ids import Naming
 from bridgeseg.pipeline.overlaps import as_decided, current_overlaps
 from bridgeseg.pipeline.sizes import sized
-from bridgeseg.placing import Overlap, arrange
+from bridgeseg.placing import Overlap, arrange, overlap_groups
 from bridgeseg.records import Photo, Scale
 from bridgeseg.store import Inspection, save_record
 from bridgeseg.store.decisions import read_decisions
@@ -56,7 +56,7 @@ def _arranged(photos: Sequence[Photo], overlaps: Sequence[Overlap], earlier: Seq
     for arranged in earlier:
         known[arranged.made_from].append(arranged)
     layout = []
-    for members, links in _groups(photos, overlaps):
+    for members, links in overlap_groups(photos, overlaps):
         facts = [(one.name, one.identity, one.width, one.height, one.scale, one.lens, one.element) for one in members]
         made_from = digest(facts, links)
         identities = {photo.name: photo.identity for photo in members}
@@ -65,22 +65,6 @@ def _arranged(photos: Sequence[Photo], overlaps: Sequence[Overlap], earlier: Seq
             for surface, scales in arrange(members, links)
         ]
     return layout
-
-
-def _groups(photos: Sequence[Photo], overlaps: Sequence[Overlap]) -> list[tuple[list[Photo], list[Overlap]]]:
-    if not overlaps:
-        return [([photo], []) for photo in photos]
-    from scipy.cluster.hierarchy import DisjointSet
-
-    sets = DisjointSet(photo.name for photo in photos)
-    for overlap in overlaps:
-        sets.merge(overlap.first, overlap.second)
-    groups: dict[str, tuple[list[Photo], list[Overlap]]] = defaultdict(lambda: ([], []))
-    for photo in photos:
-        groups[sets[photo.name]][0].append(photo)
-    for overlap in overlaps:
-        groups[sets[overlap.first]][1].append(overlap)
-    return list(groups.values())
 
 
 def _named(folder: Path, layout: Sequence[Arranged]) -> list[Arranged]:

@@ -1,10 +1,6 @@
-"""Adjusting all of a surface's photos together, by sparse Gauss-Newton steps.
+"""Bundle adjustment: fitting the poses of all of a surface's photos together, by sparse Gauss-Newton steps."""
 
-A photo's own coordinates here have its centre at 0 and its corners 1 away. Its pose is eight numbers: where its centre
-lies on the surface, the 2x2 linear map there, and two terms of perspective.
-"""
-
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,21 +8,26 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
+from bridgeseg.placing.poses import CENTRE, LINEAR, TERMS, homographies_of, term_sizes
 from bridgeseg.records import Floats
 
 _MOST_STEPS = 30
 _SETTLED = 1e-3
 _LONGEST_STEP = 0.2  # Farther than this, the linear model fails.
-_NUDGE = 1e-6
+_NUDGE = 1e-6  # The step of a finite difference.
+_RELATIVE_DAMPING, _LEAST_DAMPING = 1e-13, 1e-30
+_LEAST_DEPTH = 1e-9
+_LEAST_WEIGHT = 1e-12
+_ENTRIES = 9  # Of a homography.
 _DRAWS = 48
 
 Indices = NDArray[np.intp]
-Prior = Callable[[Floats], Floats]  # From (photos, 8) poses to (photos, K) misfits in standard errors, each its own.
+Prior = Callable[[Floats], Floats]  # From (..., photos, 8) poses to each one's K misfits, in standard errors.
 
 
 @dataclass(frozen=True, eq=False)
 class TiePoints:
-    """The point pairs of all overlaps."""
+    """The points that two photos share, for all overlaps."""
 
     photos: Indices  # (overlaps, 2)
     overlap: Indices  # (points,)
@@ -48,21 +49,6 @@ class TiePoints:
         return TiePoints(ends, overlap, self.here[points], self.there[points], self.errors[kept], self.limits[kept])
 
 
-def matrices(poses: Floats) -> Floats:
-    """Return (N, 8) poses as (N, 3, 3) homographies."""
-    result = np.ones((len(poses), 3, 3))
-    result[:, :2, :2] = poses[:, 2:6].reshape(-1, 2, 2) + poses[:, :2, None] * poses[:, None, 6:]
-    result[:, :2, 2], result[:, 2, :2] = poses[:, :2], poses[:, 6:]
-    return result
-
-
-def poses_of(homographies: Floats) -> Floats:
-    """Return (N, 3, 3) homographies as (N, 8) poses."""
-    unit = homographies / homographies[:, 2:, 2:]
-    linear = unit[:, :2, :2] - unit[:, :2, 2:] * unit[:, 2:, :2]
-    return np.column_stack([unit[:, :2, 2], linear.reshape(-1, 4), unit[:, 2, :2]])
-
-
 def misses(poses: Floats, ties: TiePoints) -> Floats:
     """Return how far each overlap's points lie from where the poses put them, in its second photo."""
     gaps = _carried(_between(*poses[ties.photos.T]), ties)[0] - ties.there
@@ -73,9 +59,8 @@ def adjusted(poses: Floats, ties: TiePoints, prior: Prior, settled: float = _SET
     """Return the poses that fit best. An overlap that misses by far more than its limit counts for nothing."""
     for _ in range(_MOST_STEPS):
         design, misfits = _linearised(poses, ties, prior)
-        step = _solver(design)(-(design.T @ misfits)).reshape(-1, 8)
-        sizes = np.linalg.norm(poses[:, 2:6], axis=1, keepdims=True)
-        change = max(np.abs(step[:, 2:6] / sizes).max(), np.abs(step[:, 6:]).max())
+        step = _solver(design)(-(design.T @ misfits)).reshape(-1, TERMS)
+        change = np.abs(step / term_sizes(poses))[:, LINEAR.start :].max()  # A mere shift is linear at any length.
         poses = poses + step * _LONGEST_STEP / max(change, _LONGEST_STEP)
         if change < settled:
             break
@@ -90,7 +75,7 @@ def best_shift(poses: Floats, ties: TiePoints, prior: Prior, slopes: Floats) -> 
     design, misfits = _linearised(poses, ties, prior)
     column = np.pad(slopes.ravel(), (len(misfits) - slopes.size, 0))
     unexplained = column - design @ _solver(design)(design.T @ column)
-    weight = float(unexplained @ unexplained) + 1e-12
+    weight = float(unexplained @ unexplained) + _LEAST_WEIGHT
     return float(-unexplained @ misfits) / weight, weight
 
 
@@ -98,74 +83,73 @@ def likely_poses(poses: Floats, ties: TiePoints, prior: Prior) -> Floats:
     """Return (draws, N, 8) poses that are scattered as the errors allow; far cheaper than their covariance."""
     design = _linearised(poses, ties, prior)[0]
     solve, random = _solver(design), np.random.default_rng(0)
-    steps = [solve(design.T @ random.choice((-1.0, 1.0), design.shape[0])) for _ in range(_DRAWS)]
-    return poses + np.reshape(steps, (_DRAWS, -1, 8))
+    noise = random.choice((-1.0, 1.0), (_DRAWS, design.shape[0]))
+    return poses + solve(design.T @ noise.T).T.reshape(_DRAWS, -1, TERMS)
 
 
 def _between(first: Floats, second: Floats) -> Floats:
-    """Return the homographies from the first photos to the second, worked out near them to keep their digits."""
-    origin = np.pad(second[:, :2], ((0, 0), (0, 6)))
-    return np.linalg.solve(matrices(second - origin), matrices(first - origin))
+    """Return the homographies from photos with the `first` poses to those with the `second`."""
+    origin = second[..., CENTRE]
+    return np.linalg.solve(homographies_of(second, origin), homographies_of(first, origin))
 
 
 def _carried(between: Floats, ties: TiePoints) -> tuple[Floats, Floats]:
     """Return the first photos' points in the second, and their depths."""
     own = between[ties.overlap]
     points = np.einsum("nij,nj->ni", own[:, :, :2], ties.here) + own[:, :, 2]
-    depths = np.where(np.abs(points[:, 2:]) < 1e-9, 1e-9, points[:, 2:])
+    depths = np.where(np.abs(points[:, 2:]) < _LEAST_DEPTH, _LEAST_DEPTH, points[:, 2:])
     return points[:, :2] / depths, depths
 
 
-def _nudges(poses: Floats) -> Floats:
-    """Return the (N, 8) small changes by which derivatives are taken."""
-    sizes = np.linalg.norm(poses[:, 2:6], axis=1, keepdims=True)
-    return _NUDGE * np.where(np.arange(8) < 6, sizes, 1)
-
-
 def _linearised(poses: Floats, ties: TiePoints, prior: Prior) -> tuple[sparse.csr_array, Floats]:
-    """Return the weighted misfits' derivatives by the poses, and those misfits."""
-    nudges, ends = _nudges(poses), poses[ties.photos.T]
-    between = _between(*ends)
-    changes = np.empty((len(between), 3, 3, 16))
-    for side, term in np.ndindex(2, 8):
-        moved, nudge = ends.copy(), nudges[ties.photos[:, side], term]
-        moved[side, :, term] += nudge
-        changes[..., 8 * side + term] = (_between(*moved) - between) / nudge[:, None, None]
+    """Return the Jacobian of the weighted misfits by the poses, and those misfits: the overlaps', then the prior's."""
+    nudges = _NUDGE * term_sizes(poses)
+    nudged = poses + nudges * np.eye(TERMS)[:, None]  # (8, photos, 8): with each term changed in turn.
+    first, second = ties.photos.T
+    between = _between(poses[first], poses[second])
+    moved = np.concatenate(
+        [_between(nudged[:, first], poses[second]), _between(*np.broadcast_arrays(poses[first], nudged[:, second]))]
+    )
+    steps = nudges[ties.photos].reshape(-1, 1, 2 * TERMS)
+    slopes = (moved - between).reshape(2 * TERMS, -1, _ENTRIES).transpose(1, 2, 0) / steps
     # Each overlap's many points are boiled down to nine rows, in the terms of its own homography.
-    trust = 1 / (1 + np.square(misses(poses, ties) / ties.limits))  # Geman and McClure's loss.
-    roots, tie_misfits = _condensed(between, ties, trust / ties.errors)
-    tie_rows = roots @ changes.reshape(-1, 9, 16)
-    tie_columns = (ties.photos[:, :, None] * 8 + np.arange(8)).reshape(-1, 16)
-    own = prior(poses)
-    own_rows = np.stack([(prior(poses + nudges * unit) - own) / nudges[:, [k]] for k, unit in enumerate(np.eye(8))], 2)
-    own_columns = np.arange(poses.size).reshape(-1, 8)
-    design = sparse.vstack([_blocks(tie_rows, tie_columns, poses.size), _blocks(own_rows, own_columns, poses.size)])
-    return design.tocsr(), np.concatenate([tie_misfits.ravel(), own.ravel()])
+    roots, tie_misfits = _condensed(between, ties)
+    own_misfits = prior(poses)
+    own_rows = (prior(nudged) - own_misfits).transpose(1, 2, 0) / nudges[:, None]
+    columns = np.arange(poses.size).reshape(-1, TERMS)
+    blocks = (roots @ slopes, columns[ties.photos].reshape(-1, 2 * TERMS)), (own_rows, columns)
+    return _sparse_rows(blocks, poses.size), np.concatenate([tie_misfits.ravel(), own_misfits.ravel()])
 
 
-def _condensed(between: Floats, ties: TiePoints, weights: Floats) -> tuple[Floats, Floats]:
+def _condensed(between: Floats, ties: TiePoints) -> tuple[Floats, Floats]:
     """Return (overlaps, 9, 9) rows and (overlaps, 9) misfits with the same least squares as all of the points."""
     points, depths = _carried(between, ties)
+    gaps = points - ties.there
+    trust = 1 / (1 + ties.mean(np.square(gaps).sum(1)) / np.square(ties.limits))  # Geman and McClure's loss.
+    # For x and y of each point: the derivatives by the homography's rows, then the misfit.
     rays = np.column_stack([ties.here, np.ones(len(points))]) / depths
-    rows = np.zeros((len(points), 2, 10))
-    rows[:, 0, :3] = rows[:, 1, 3:6] = rays
+    rows = np.zeros((len(points), 2, _ENTRIES + 1))
+    rows[:, 0, 0:3] = rows[:, 1, 3:6] = rays
     rows[:, :, 6:9] = -points[:, :, None] * rays[:, None]
-    rows[:, :, 9] = points - ties.there
-    place = np.arange(len(points)) - np.searchsorted(ties.overlap, ties.overlap)
-    padded = np.zeros((len(between), max(place.max() + 1, 5), 2, 10))
+    rows[:, :, _ENTRIES] = gaps
+    place = np.arange(len(points)) - np.searchsorted(ties.overlap, ties.overlap)  # Within its overlap.
+    padded = np.zeros((len(between), max(place.max() + 1, _ENTRIES), *rows.shape[1:]))
     padded[ties.overlap, place] = rows
-    triangles = np.asarray(np.linalg.qr(padded.reshape(len(between), -1, 10), mode="r"))[:, :9] * weights[:, None, None]
-    return triangles[:, :, :9], triangles[:, :, 9]
+    triangles = np.asarray(np.linalg.qr(padded.reshape(len(between), -1, _ENTRIES + 1), mode="r"))[:, :_ENTRIES]
+    weighted = triangles * (trust / ties.errors)[:, None, None]
+    return weighted[..., :_ENTRIES], weighted[..., _ENTRIES]
 
 
-def _blocks(rows: Floats, columns: Indices, width: int) -> sparse.csr_array:
-    """Return (N, K, M) rows, whose block n lies in `columns[n]`, as a sparse matrix."""
-    indices = np.broadcast_to(columns[:, None], rows.shape).ravel()
-    starts = np.arange(0, rows.size + 1, rows.shape[2])
-    return sparse.csr_array((rows.ravel(), indices, starts), shape=(len(starts) - 1, width))
+def _sparse_rows(blocks: Sequence[tuple[Floats, Indices]], width: int) -> sparse.csr_array:
+    """Stack blocks of (N, K, M) rows, each with the (N, M) columns in which its n-th K rows lie."""
+    values = np.concatenate([rows.ravel() for rows, _ in blocks])
+    indices = np.concatenate([np.broadcast_to(columns[:, None], rows.shape).ravel() for rows, columns in blocks])
+    lengths = np.concatenate([np.full(rows.shape[0] * rows.shape[1], rows.shape[2]) for rows, _ in blocks])
+    return sparse.csr_array((values, indices, np.append(0, lengths.cumsum())), shape=(len(lengths), width))
 
 
 def _solver(design: sparse.csr_array) -> Callable[[Floats], Floats]:
-    normal = design.T @ design
-    damped = (normal + sparse.diags_array(normal.diagonal() * 1e-13 + 1e-30)).tocsc()
-    return splu(damped, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}).solve
+    """Return what solves the normal equations for a right-hand side."""
+    normal = (design.T @ design).tocsc()
+    normal.setdiag(normal.diagonal() * (1 + _RELATIVE_DAMPING) + _LEAST_DAMPING)
+    return splu(normal, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}).solve

@@ -8,8 +8,9 @@ import numpy as np
 import shapely
 
 from bridgeseg.geometry import transformed
+from bridgeseg.geometry.lines import line_of
 from bridgeseg.placing.layout import Arranged, frame_of, laid_out, lens_of, own_scale, scale_plane
-from bridgeseg.placing.overlaps import Overlap, rounded
+from bridgeseg.placing.overlaps import Overlap
 from bridgeseg.placing.planes import shape_of
 from bridgeseg.records import Photo
 from bridgeseg.surfaces import Placement, Surface
@@ -67,7 +68,7 @@ def _alone(photo: Photo) -> Surface:
     scale = own_scale(photo)
     if scale is None or scale.homography is None:
         placement = Placement(
-            photo.name, photo.width, photo.height, footprint=rounded(frame_of(photo)), lens=lens_of(photo)
+            photo.name, photo.width, photo.height, footprint=line_of(frame_of(photo)), lens=lens_of(photo)
         )
         uniform = scale and replace(scale, marker=None, lens=None)
         return Surface("", photo.width, photo.height, (placement,), photo.element, uniform)

@@ -1,17 +1,17 @@
 """Turning groups of linked photos into surfaces."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
 
-from bridgeseg.placing.adjusting import matrices, misses
+from bridgeseg.placing.adjusting import misses
 from bridgeseg.placing.layout import Arranged, laid_out, lens_of, own_scale
 from bridgeseg.placing.network import Network
-from bridgeseg.placing.overlaps import Overlap
+from bridgeseg.placing.overlaps import Overlap, overlap_groups
 from bridgeseg.placing.planes import facing, zoom_at
+from bridgeseg.placing.poses import homographies_of
 from bridgeseg.placing.solving import Solution, rough_poses, solve
 from bridgeseg.records import Floats, Photo, Scale
 from bridgeseg.surfaces import Surface
@@ -31,21 +31,13 @@ def linked_surfaces(photos: Sequence[Photo], overlaps: Sequence[Overlap]) -> Ite
 
 
 def _networks(photos: Sequence[Photo], overlaps: Sequence[Overlap]) -> list[Network]:
-    groups = DisjointSet(photo.name for photo in photos)
-    for overlap in overlaps:
-        groups.merge(overlap.first, overlap.second)
-    members, links = defaultdict(list), defaultdict(list)
-    for photo in photos:
-        members[groups[photo.name]].append(photo)
-    for overlap in overlaps:
-        links[groups[overlap.first]].append(overlap)
-    return [Network(members[group], own) for group, own in links.items()]
+    return [Network(members, links) for members, links in overlap_groups(photos, overlaps) if links]
 
 
 def _together(network: Network, solution: Solution) -> Arranged:
     photos, ties = network.photos, network.ties
     known = _known_ground(network)
-    homographies = matrices(solution.poses) @ np.linalg.inv(network.to_pixels)
+    homographies = homographies_of(solution.poses) @ np.linalg.inv(network.to_pixels)
     to_plane = [facing(homography, point) for homography, point in zip(homographies, known, strict=True)]
     zooms = np.array([zoom_at(homography, point) for homography, point in zip(to_plane, known, strict=True)])
     gaps = misses(solution.poses, ties) * (zooms * network.to_pixels[:, 0, 0])[ties.photos[:, 1]]

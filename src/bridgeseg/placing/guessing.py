@@ -76,9 +76,10 @@ def _best_distinct(here: Floats, there: Floats) -> tuple[Floats, Floats]:
 
 def _first_at_each_place(keypoints: Floats) -> NDArray[np.bool_]:
     """Say which keypoints have no earlier one beside them: a blob shows at several levels, but counts once."""
-    places = keypoints[:, 0] + np.complex64(1j) * keypoints[:, 1]
-    beside = np.abs(places[:, None] - places) < _SAME_PLACE * np.minimum(keypoints[:, None, 2], keypoints[:, 2])
-    return ~np.tril(beside, -1).any(1)
+    x, y, diameters, _ = keypoints.T
+    reach = np.square(_SAME_PLACE * diameters)
+    beside = np.square(x[:, None] - x) + np.square(y[:, None] - y) < np.minimum(reach[:, None], reach)
+    return beside.argmax(1) == np.arange(len(x)) if len(x) else np.empty(0, bool)
 
 
 def _consistent(here: Floats, there: Floats, reach_px: float, tolerance: float) -> Iterator[Floats]:

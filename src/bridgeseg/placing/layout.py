@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bridgeseg.geometry import MAX_RECESSION, transformed, undistorted
-from bridgeseg.placing.overlaps import rounded
+from bridgeseg.geometry.lines import line_of
 from bridgeseg.placing.planes import clipped, corners_of, facing, jacobian, zoom_at, zooming
 from bridgeseg.records import Floats, Lens, Photo, Scale
 from bridgeseg.surfaces import Placement, Surface
@@ -52,7 +52,7 @@ def laid_out(
             photo.width,
             photo.height,
             tuple((zooming(1, 1, -low) @ homography).ravel().tolist()),
-            rounded(ring - low),
+            line_of(ring - low),
             round(float(error / unit), 2),
             lens_of(photo),
         )

@@ -1,17 +1,18 @@
 """What two photos have in common."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 import shapely
-from numpy.typing import ArrayLike
 
 from bridgeseg.errors import UsageError
 from bridgeseg.geometry import transformed
+from bridgeseg.geometry.lines import line_of
 from bridgeseg.placing.planes import facing, jacobian
-from bridgeseg.records import Floats, Line, Point
+from bridgeseg.records import Floats, Line, Photo, Point
 
 CLICK_ERROR_PX = 3.0
 MAX_STRETCH = 4.0  # Of one direction against the other: a tilt of 75 degrees.
@@ -37,14 +38,26 @@ class Overlap:
         return np.reshape(self.homography, (3, 3))
 
 
-def rounded(points: ArrayLike) -> Line:
-    """Return (N, 2) points as they are stored."""
-    return tuple(map(tuple, np.round(np.asarray(points, float), 2).tolist()))
+def overlap_groups(photos: Sequence[Photo], overlaps: Sequence[Overlap]) -> list[tuple[list[Photo], list[Overlap]]]:
+    """Return each group of linked photos with its overlaps, and each lone photo, in the order of the photos."""
+    if not overlaps:
+        return [([photo], []) for photo in photos]
+    from scipy.cluster.hierarchy import DisjointSet  # Slow to import, and lone photos need none.
+
+    linked = DisjointSet(photo.name for photo in photos)
+    for overlap in overlaps:
+        linked.merge(overlap.first, overlap.second)
+    groups: dict[str, tuple[list[Photo], list[Overlap]]] = defaultdict(lambda: ([], []))
+    for photo in photos:
+        groups[linked[photo.name]][0].append(photo)
+    for overlap in overlaps:
+        groups[linked[overlap.first]][1].append(overlap)
+    return list(groups.values())
 
 
 def stored_pairs(here: Floats, there: Floats) -> tuple[tuple[float, float, float, float], ...]:
     """Return two (N, 2) arrays of points as `Overlap.pairs`."""
-    return tuple((*a, *b) for a, b in zip(rounded(here), rounded(there), strict=True))
+    return tuple((*a, *b) for a, b in zip(line_of(here), line_of(there), strict=True))
 
 
 def is_a_view(homography: Floats, points: Floats) -> bool:
@@ -82,7 +95,7 @@ def overlap_from_points(first: str, second: str, pairs: Sequence[tuple[Point, Po
         here = shapely.get_coordinates(ground)[:4]
         there = transformed(homography, here)
     matrix = tuple(facing(homography, here.mean(0)).ravel().tolist())
-    ring = rounded(shapely.get_coordinates(ground)[:-1])
+    ring = line_of(shapely.get_coordinates(ground)[:-1])
     return Overlap(first, second, matrix, stored_pairs(here, there), ring, max(error, CLICK_ERROR_PX), clicked=True)
 
 

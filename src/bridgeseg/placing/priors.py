@@ -8,10 +8,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bridgeseg.geometry import transformed
-from bridgeseg.placing.adjusting import Prior, TiePoints, best_shift, matrices, poses_of
+from bridgeseg.placing.adjusting import Prior, TiePoints, best_shift
 from bridgeseg.placing.layout import scale_plane
 from bridgeseg.placing.network import to_pixels
 from bridgeseg.placing.planes import zooming
+from bridgeseg.placing.poses import (
+    CENTRE,
+    LINEAR,
+    PERSPECTIVE,
+    TERMS,
+    homographies_of,
+    linear_maps,
+    poses_of,
+    term_sizes,
+)
 from bridgeseg.records import Floats, Photo
 
 LEAST_SCALE_ERROR = 0.005  # A typed scale states no error, but is not exact.
@@ -20,7 +30,12 @@ _FOCAL_LENGTHS = 0.6, 10.0
 _SQUARED_FOCAL_ERROR = 5.0
 _LEAST_CAMERA_ERROR, _UNKNOWN_CAMERA_ERROR = 0.01, 0.1
 _FOCAL_ERROR = 0.3  # Of the foreshortening that the focal length explains: photos may be zoomed differently.
-_HELD = 1e-4
+_HELD = 1e-4  # The error of what is fixed by choice.
+_FOCAL_NUDGE = 0.01  # The step of a finite difference, in the squared focal length.
+_TYPICAL_QUANTILE = 0.75
+_SHAPE_GIVE = 0.25  # A placed photo's centre and linear map may change by this share of what its tilt may.
+# The columns of `departures`.
+ZOOM, STRETCH, _TILT, _TURN_AND_SHIFT = 0, slice(1, 3), slice(1, 5), slice(5, 8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,30 +68,35 @@ def reference_of(at: int, photo: Photo, tilt_error: float) -> Reference:
 
 
 def departures(poses: Floats, references: Sequence[Reference]) -> Floats:
-    """Return how the surface departs from each reference's plane, (references, 8).
+    """Return how the surface departs from each reference's plane, (..., references, 8).
 
     The columns are the log of the zoom, two terms of stretch, two of perspective, the turn, and the shift.
     """
-    own = poses[[reference.photo for reference in references]]
-    origin = np.pad(own[:, :2], ((0, 0), (0, 6)))
-    planes = poses_of(matrices(own - origin) @ [reference.from_plane for reference in references]) + origin
-    x, y, a, b, c, d = planes[:, :6].T / [reference.unit_mm for reference in references]
-    size = np.hypot(a + d, c - b)
-    zoom = np.log(np.abs(a * d - b * c)) / 2
-    return np.column_stack([zoom, (a - d) / size, (b + c) / size, planes[:, 6:], (c - b) / size, x, y])
+    own = poses[..., [reference.photo for reference in references], :]
+    from_planes = np.array([reference.from_plane for reference in references])
+    units_mm = np.array([[reference.unit_mm] for reference in references])
+    planes = poses_of(homographies_of(own, own[..., CENTRE]) @ from_planes)
+    shift = (planes[..., CENTRE] + own[..., CENTRE]) / units_mm
+    xx, xy, yx, yy = np.moveaxis(planes[..., LINEAR] / units_mm, -1, 0)
+    size = np.hypot(xx + yy, yx - xy)
+    log_zoom = np.log(np.abs(xx * yy - xy * yx)) / 2
+    zoom_and_stretch = np.stack([log_zoom, (xx - yy) / size, (xy + yx) / size], -1)
+    turn = (yx - xy) / size
+    return np.concatenate([zoom_and_stretch, planes[..., PERSPECTIVE], turn[..., None], shift], -1)
 
 
 def camera_misfits(poses: Floats, focal_length: float) -> tuple[Floats, Floats]:
-    """Return the (N, 2) stretch of each photo that no camera's tilt explains, and the (N,) size of what it does.
+    """Return the (..., 2) stretch of each photo that no camera's tilt explains, and the size of what it does.
 
     A tilted camera foreshortens the surface by just as much as its perspective and focal length say.
     """
-    inverse = np.linalg.inv(poses[:, 2:6].reshape(-1, 2, 2))
-    columns = np.concatenate([inverse, focal_length * poses[:, None, 6:] @ inverse], 1)
-    gram = columns.transpose(0, 2, 1) @ columns  # Of a rotation's first two columns, so a multiple of the identity.
-    trace = gram[:, 0, 0] + gram[:, 1, 1]
-    stretch = np.column_stack([gram[:, 0, 0] - gram[:, 1, 1], 2 * gram[:, 0, 1]]) / trace[:, None]
-    return stretch, np.square(columns[:, 2]).sum(1) / trace
+    inverse = np.linalg.inv(linear_maps(poses))
+    depth_row = focal_length * poses[..., None, PERSPECTIVE] @ inverse
+    columns = np.concatenate([inverse, depth_row], -2)
+    gram = columns.swapaxes(-1, -2) @ columns  # Of a rotation's first two columns, so a multiple of the identity.
+    trace = gram[..., 0, 0] + gram[..., 1, 1]
+    stretch = np.stack([gram[..., 0, 0] - gram[..., 1, 1], 2 * gram[..., 0, 1]], -1) / trace[..., None]
+    return stretch, np.square(depth_row).sum((-1, -2)) / trace
 
 
 @dataclass(frozen=True)
@@ -100,8 +120,9 @@ class Camera:
 def refocused(camera: Camera, poses: Floats, ties: TiePoints, references: Sequence[Reference]) -> Camera:
     """Return the camera with the focal length that explains the overlaps best."""
     squared = camera.focal_length**2  # Foreshortening is nearly linear in this.
-    change = camera_misfits(poses, math.sqrt(squared + 0.01))[0] - camera_misfits(poses, camera.focal_length)[0]
-    slopes = np.pad(change / 0.01 / camera.errors(poses)[:, None], ((0, 0), (8, 0)))
+    change = camera_misfits(poses, math.sqrt(squared + _FOCAL_NUDGE))[0]
+    change -= camera_misfits(poses, camera.focal_length)[0]
+    slopes = np.pad(change / _FOCAL_NUDGE / camera.errors(poses)[:, None], ((0, 0), (TERMS, 0)))
     shift, weight = best_shift(poses, ties, prior_of(poses, references, camera), slopes)
     squared = np.average([squared + shift, USUAL_FOCAL_LENGTH**2], weights=[weight, _SQUARED_FOCAL_ERROR**-2])
     return replace(camera, focal_length=float(np.clip(math.sqrt(max(squared, 0)), *_FOCAL_LENGTHS)))
@@ -110,32 +131,37 @@ def refocused(camera: Camera, poses: Floats, ties: TiePoints, references: Sequen
 def with_error(camera: Camera, poses: Floats) -> Camera:
     """Return the camera with the error that the poses show. Cropped or warped photos give it a large one."""
     by_luck = _UNKNOWN_CAMERA_ERROR / len(poses)
-    return replace(camera, error=math.hypot(np.quantile(camera.strays(poses), 0.75), _LEAST_CAMERA_ERROR, by_luck))
+    return replace(
+        camera, error=math.hypot(np.quantile(camera.strays(poses), _TYPICAL_QUANTILE), _LEAST_CAMERA_ERROR, by_luck)
+    )
 
 
 def prior_of(start: Floats, references: Sequence[Reference], camera: Camera) -> Prior:
     """Return the misfits of poses near `start`. The first reference also holds the surface's turn and origin."""
-    weights = np.array([(1 / own.scale_error, *[1 / own.tilt_error] * 4, 0, 0, 0) for own in references])
-    weights[0, 5:] = 1 / _HELD
+    weights = np.zeros((len(references), TERMS))
+    weights[:, ZOOM] = [1 / own.scale_error for own in references]
+    weights[:, _TILT] = [[1 / own.tilt_error] for own in references]
+    weights[0, _TURN_AND_SHIFT] = 1 / _HELD
     photos = [reference.photo for reference in references]
     camera_errors = camera.errors(start)
 
     def prior(poses: Floats) -> Floats:
-        misfits = np.zeros((len(poses), 10))
-        misfits[photos, :8] = departures(poses, references) * weights
-        misfits[:, 8:] = camera_misfits(poses, camera.focal_length)[0] / camera_errors[:, None]
-        return misfits
+        departed = np.zeros(poses.shape)
+        departed[..., photos, :] = departures(poses, references) * weights
+        stretch = camera_misfits(poses, camera.focal_length)[0]
+        return np.concatenate([departed, stretch / camera_errors[:, None]], -1)
 
     return prior
 
 
 def continuing(start: Floats, placed: NDArray[np.bool_], give: float) -> Prior:
     """Return the misfits of poses that go on from the `placed` ones, whose tilt may change by about `give`."""
-    sizes = np.linalg.norm(start[:, 2:6], axis=1, keepdims=True)
-    weights = placed[:, None] / (give * np.where(np.arange(8) < 6, sizes / 4, 1))
+    errors = give * term_sizes(start)
+    errors[:, : PERSPECTIVE.start] *= _SHAPE_GIVE
+    weights = placed[:, None] / errors
 
     def prior(poses: Floats) -> Floats:
         stretch = camera_misfits(poses, USUAL_FOCAL_LENGTH)[0]
-        return np.column_stack([(poses - start) * weights, stretch / _UNKNOWN_CAMERA_ERROR])
+        return np.concatenate([(poses - start) * weights, stretch / _UNKNOWN_CAMERA_ERROR], -1)
 
     return prior

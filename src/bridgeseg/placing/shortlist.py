@@ -97,6 +97,6 @@ def _is_rare(codes: NDArray[np.uint8]) -> NDArray[np.bool_]:
     """Say which codes have few near copies. The others, of stamps and plain edges, would crowd the buckets."""
     rare = np.ones(len(codes), bool)
     for words in codes.view("<u4").T[:4]:
-        keys = words % 2**_COMMON_BITS
-        rare &= np.bincount(keys)[keys] < _COMMON_COUNT
+        _, key, counts = np.unique(words % 2**_COMMON_BITS, return_inverse=True, return_counts=True)
+        rare &= counts[key] < _COMMON_COUNT
     return rare

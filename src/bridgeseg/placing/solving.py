@@ -5,10 +5,13 @@ from dataclasses import astuple, dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from bridgeseg.placing.adjusting import adjusted, likely_poses, matrices, misses, poses_of
+from bridgeseg.placing.adjusting import adjusted, likely_poses, misses
 from bridgeseg.placing.layout import own_scale
 from bridgeseg.placing.network import Network
+from bridgeseg.placing.poses import PERSPECTIVE, TERMS, homographies_of, linear_maps, poses_of
 from bridgeseg.placing.priors import (
+    STRETCH,
+    ZOOM,
     Camera,
     Reference,
     camera_misfits,
@@ -74,7 +77,7 @@ def solve(network: Network, rough: Floats) -> Solution:
     errors = np.maximum(errors, min(reference.scale_error for reference in references))
     if own_scale(network.photos[sources[0]]):
         return Solution(poses, errors, sources[0], True, sources, notes)
-    tilt_error = max(draws[:, sources[0], 6:].std(0).max(), camera.error / 2)
+    tilt_error = max(draws[:, sources[0], PERSPECTIVE].std(0).max(), camera.error / 2)
     return Solution(
         poses, errors, sources[0], bool(len(poses) >= _LEAST_VIEWS_FOR_TILT and tilt_error < _KNOWN_TILT), (), ()
     )
@@ -93,18 +96,18 @@ def _as_slanted(
     if max(np.quantile(strays, 0.9), strays[free.photo]) > min(camera.error / 4, _NO_CAMERA):
         return None
     # The scale holds in some one direction of that photo, and nothing says which.
-    stretch = np.hypot(*departures(poses, [free])[0, 1:3])
+    stretch = np.hypot(*departures(poses, [free])[0, STRETCH])
     return [replace(free, scale_error=float(np.hypot(free.scale_error, stretch)))], poses, better
 
 
 def _chained(network: Network, reference: Reference) -> Floats:
     """Return first poses, by following the most trusted overlaps from one photo."""
-    poses = np.zeros((len(network.photos), 8))
+    poses = np.zeros((len(network.photos), TERMS))
     poses[reference.photo] = poses_of(reference.to_surface[None])[0]
     stages = list(network.stages(reference.photo))
     for at, stage in enumerate(stages):
         for photo, parent in stage:
-            poses[photo] = poses_of(matrices(poses[[parent]]) @ network.between[photo, parent])[0]
+            poses[photo] = poses_of(homographies_of(poses[[parent]]) @ network.between[photo, parent])[0]
         if len(stages) > 1:  # Left alone, a long chain's errors would carry it over the horizon.
             window = np.concatenate(stages[: at + 1] if at < _OPEN_STAGES else [stage])
             photos = np.unique(window)
@@ -147,14 +150,14 @@ def _agreeing(
 ) -> tuple[list[Reference], tuple[str, ...]]:
     """Return the references that agree with their weighted median, and a note on each that does not."""
     photos = [reference.photo for reference in references]
-    zooms = departures(poses, references)[:, 0]
+    zooms = departures(poses, references)[:, ZOOM]
     errors = np.array([reference.scale_error for reference in references])
     order = np.argsort(zooms, kind="stable")
     # A typed scale claims no error, but must not outvote a measured one on that account. The first breaks a tie.
     votes = (1 + 1e-6 * (np.arange(len(zooms)) == 0)) / np.maximum(errors, 0.02)
     median = order[np.searchsorted(np.cumsum(votes[order]), votes.sum() / 2)]
     draws = likely_poses(poses, network.ties, prior_of(poses, references[:1], camera))
-    drawn = np.array([departures(draw, references)[:, 0] for draw in draws])
+    drawn = departures(draws, references)[..., ZOOM]
     carried = np.hypot(
         (drawn - drawn[:, [median]]).std(0), STEP_ERROR * network.steps_from([photos[median]])[photos] ** 0.5
     )
@@ -170,7 +173,7 @@ def _agreeing(
 
 def _zoom_scatter(draws: Floats) -> Floats:
     """Return the relative standard error of a length in each photo, from (draws, N, 8) likely poses."""
-    linear = draws[..., 2:6].reshape(*draws.shape[:2], 2, 2)
+    linear = linear_maps(draws)
     change = np.linalg.solve(linear.mean(0), linear)
     along_axes = (change[..., 0, 0].var(0) + change[..., 1, 1].var(0)) / 2
-    return np.sqrt(along_axes + draws[..., 6:].var(0).sum(1) / 2)
+    return np.sqrt(along_axes + draws[..., PERSPECTIVE].var(0).sum(1) / 2)

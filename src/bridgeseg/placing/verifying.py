@@ -8,9 +8,10 @@ import numpy as np
 import shapely
 
 from bridgeseg.geometry import transformed
+from bridgeseg.geometry.lines import line_of
 from bridgeseg.placing.fitting import Fit, refined
 from bridgeseg.placing.guessing import guesses
-from bridgeseg.placing.overlaps import Overlap, rounded, stored_pairs
+from bridgeseg.placing.overlaps import Overlap, stored_pairs
 from bridgeseg.placing.patches import Looks, Picture, looks_outside
 from bridgeseg.placing.planes import shape_of, zoom_at
 from bridgeseg.placing.views import View
@@ -100,7 +101,7 @@ def _is_the_subject(fit: Fit, first: View, second: View) -> bool:
 def _rings(fit: Fit) -> tuple[Line, Line]:
     """Return the ring round what coincides, in each photo."""
     ring = shapely.get_coordinates(fit.ground.convex_hull.simplify(fit.patches.step_px / 8))[:-1]
-    return rounded(ring), rounded(transformed(fit.homography, ring))
+    return line_of(ring), line_of(transformed(fit.homography, ring))
 
 
 def _overlap(names: tuple[str, str], fit: Fit, other_plane: Fit | None = None) -> Overlap:
