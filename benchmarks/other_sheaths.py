@@ -1,8 +1,8 @@
 """A second family of simulated climbs, which shares no drawing code with the frames that train the model.
 
 The package's simulator paints shading straight onto the sheath. Here the sheath has a height and an albedo, made of
-filtered spectra and Pillow's shapes, and a lamp lights it. It also has what training never shows: printed lettering,
-corrugation, forked cracks, bundles of scratches and splashes.
+filtered spectra and Pillow's shapes, and a lamp lights it. It also has what training never shows: corrugation,
+forked cracks, bundles of scratches and splashes.
 """
 
 import math
@@ -52,7 +52,7 @@ def sound_sheath(rng, paint, finish, shape):
         line = Image.new("L", (shape[0], 60))
         words = "PE100 SDR17 160 x 9.5 EN 12201 LOT 0419   " * 30
         ImageDraw.Draw(line).text((0, 5), words, 255, ImageFont.load_default(int(rng.integers(26, 44))))
-        tone[:, 900:960] += np.asarray(line).T[::-1] / 255 * (-90 if max(paint) > 130 else 90)
+        tone[:, 900:960] += np.asarray(line).T / 255 * (-90 if max(paint) > 130 else 90)
     if rng.random() < 0.5:  # A butt weld's double bead.
         height += 0.8 * np.exp(-((np.abs(along - rng.uniform(0.2, 0.8) * along.max()) - 2) ** 2) / 2.5)
     return np.array(paint, "f") + tone[..., None], height

@@ -2,6 +2,7 @@
 
 import colorsys
 import math
+import string
 from dataclasses import dataclass
 
 import cv2
@@ -23,6 +24,8 @@ COLOURS = {
     "bright": (0.16, (110, 235), (0.3, 0.9)),
     "deep": (0.12, (60, 120), (0.5, 0.95)),
 }
+FONTS = (cv2.FONT_HERSHEY_SIMPLEX, cv2.FONT_HERSHEY_DUPLEX, cv2.FONT_HERSHEY_COMPLEX)
+DOUBLE_BEAD_SHARE = 0.25
 REAL_SURFACE_SHARE = 0.35  # Of the sheaths with a grain, where there are swatches.
 
 
@@ -43,6 +46,7 @@ class Look:
     wet: float = 0  # Darker patches and drops, from 0 to 1.
     tape_mm: float | None = None  # The lead of a tape that is wound round the whole sheath.
     dimples_mm: float | None = None  # The spacing of a pattern of dents.
+    lettering: bool = False  # The maker's line of print along the pipe.
 
 
 def random_look(rng: Generator, bare_share: float = 0.2) -> Look:
@@ -70,6 +74,7 @@ def random_look(rng: Generator, bare_share: float = 0.2) -> Look:
         wet=rng.uniform(0.2, 1) * (rng.random() < 0.15),
         tape_mm=rng.uniform(35, 110) if relief == "tape" else None,
         dimples_mm=rng.uniform(14, 45) if relief == "dimples" else None,
+        lettering=rng.random() < 0.1,
     )
 
 
@@ -127,6 +132,10 @@ def _add_relief(rng: Generator, look: Look, shade: Floats, mm: float) -> None:
         shade[:, (rng.integers(columns) + np.arange(len(profile))) % columns] += profile
         profile = 0.8 * depth * _bead(rng, rng.uniform(3, 9) / mm)
         shade[(rng.integers(rows) + np.arange(len(profile))) % rows] += profile[:, None]
+    if look.lettering:
+        ink = rng.uniform(30, 130) * (-1 if max(look.colour) > 130 else 1)
+        line = ink * _lettering(rng, rows, rng.uniform(3, 10) / mm)
+        shade[:, (rng.integers(columns) + np.arange(len(line))) % columns] += line.T[::-1]
     if look.tape_mm:
         shade += depth * _tape(rng, (rows, columns), look.tape_mm / mm, mm)
     if look.dimples_mm:
@@ -138,7 +147,17 @@ def _bead(rng: Generator, width: float) -> Floats:
     across = np.linspace(-1, 1, max(3, round(width)), dtype=np.float32)
     sided, band = np.sin(math.pi * across), (1 - across**2) ** rng.uniform(0.1, 1)
     lean = rng.uniform(0, math.tau)
-    return rng.uniform(0.4, 1.3) * (math.cos(lean) * sided + 0.75 * math.sin(lean) * band)
+    profile = rng.uniform(0.4, 1.3) * (math.cos(lean) * sided + 0.75 * math.sin(lean) * band)
+    return np.tile(profile[::2], 2) if width > 12 and rng.random() < DOUBLE_BEAD_SHARE else profile
+
+
+def _lettering(rng: Generator, length: int, height: float) -> Floats:
+    """Return the ink of a line of capitals and digits, from 0 to 1, as it is read."""
+    line, font = np.zeros((round(1.5 * height), length), np.uint8), int(rng.choice(FONTS))
+    text = "".join(rng.choice(list(string.ascii_uppercase + 2 * string.digits + 8 * " "), round(2 * length / height)))
+    scale = cv2.getFontScaleFromHeight(font, round(height))
+    cv2.putText(line, text, (0, round(1.2 * height)), font, scale, 255, int(rng.integers(1, 5)), cv2.LINE_AA)
+    return line / np.float32(255)
 
 
 def _tape(rng: Generator, shape: Shape, lead: float, mm: float) -> Floats:
