@@ -1,7 +1,6 @@
 """The routes. A request names a photo, never a file: only photos that the inspection lists are opened."""
 
 import json
-import mimetypes
 import shutil
 import tempfile
 from collections.abc import AsyncIterator
@@ -12,7 +11,6 @@ from typing import Any, Literal
 import msgspec
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import FileResponse, JSONResponse
-from fastapi.staticfiles import StaticFiles
 from starlette.background import BackgroundTask
 from starlette.concurrency import run_in_threadpool
 
@@ -22,10 +20,10 @@ from bridgeseg.review.downloads import write_download
 from bridgeseg.review.draft import ConflictError
 from bridgeseg.review.guards import Guard
 from bridgeseg.review.job_routes import add_job_routes
+from bridgeseg.review.page import add_page_routes
 from bridgeseg.review.replies import answer, as_json, as_picture
 from bridgeseg.review.session import Review
 
-STATIC = Path(__file__).with_name("static")
 _NO_TELEMETRY: Any = {"tracing": False, "metrics": False, "logs": False, "auto_configure": False}
 _MOST_WARNINGS = 20
 
@@ -47,8 +45,7 @@ def create_app(review: Review, key: str) -> FastAPI:
     app.add_middleware(Guard)
     for kind in ValueError, OSError, msgspec.DecodeError:  # An InputError is a ValueError.
         app.add_exception_handler(kind, _refuse)
-    mimetypes.add_type("text/javascript", ".js")  # Some Windows registries say otherwise, and modules then fail.
-    app.mount("/static", StaticFiles(directory=STATIC))
+    add_page_routes(app)
     _add_reading(app, review)
     _add_writing(app, review)
     add_job_routes(app, review, key)
@@ -57,10 +54,6 @@ def create_app(review: Review, key: str) -> FastAPI:
 
 
 def _add_reading(app: FastAPI, review: Review) -> None:
-    @app.get("/")
-    def page() -> Response:
-        return FileResponse(STATIC / "index.html")
-
     @app.get("/api/index")
     def index() -> Response:
         return as_json(review.overview())

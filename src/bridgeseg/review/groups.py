@@ -14,7 +14,7 @@ from bridgeseg.errors import InputError
 from bridgeseg.review.cache import Cache
 from bridgeseg.review.index import Clock, Linking
 from bridgeseg.review.linked import Answer, Group, Question, answer
-from bridgeseg.review.processes import command
+from bridgeseg.review.processes import start
 from bridgeseg.store.decisions import decisions_path
 from bridgeseg.store.layout import SURFACES
 
@@ -122,8 +122,7 @@ class Groups:
     def _ask_process(self, question: Question) -> Answer:
         with self._asking:
             if self._process is None or self._process.poll() is not None:
-                pipe = subprocess.PIPE
-                self._process = subprocess.Popen(command("linked"), stdin=pipe, stdout=pipe, start_new_session=True)
+                self._process = start("linked", piped=True)
             assert self._process.stdin and self._process.stdout
             self._process.stdin.write(msgspec.json.encode(question) + b"\n")
             self._process.stdin.flush()

@@ -43,6 +43,7 @@ class _Entry(msgspec.Struct, frozen=True):
     identity: str
     linking: int  # Changes with whatever bears on how its sightings are linked, and not with a mere verdict or note.
     summary: Summary
+    worst_open: tuple[float, ...]  # The severity of the worst defect that is still to review; empty if none is.
 
 
 class Clock:
@@ -64,9 +65,9 @@ def sizes_of(defect: Defect, mm: bool) -> tuple[float | None, float | None, floa
     return defect.length_px, defect.max_width_px, defect.area_px
 
 
-def _row(defect: Defect, mm: bool) -> tuple[Any, ...]:
+def _row(defect: Defect, mm: bool, own_severity: tuple[float, ...]) -> tuple[Any, ...]:
     states = (defect.grade.low, defect.grade.high) if defect.grade else (None, None)
-    rank = (0, *severity(defect))  # As `physical_severity` gives it for a finding that is not critical.
+    rank = (0, *own_severity)  # As `physical_severity` gives it for a finding that is not critical.
     return defect.id, defect.label, defect.status, *states, defect.confidence, *sizes_of(defect, mm), rank, defect.note
 
 
@@ -93,7 +94,9 @@ class Index:
     def put(self, times: Times, found: Photo, photo: Photo, edits: Edits | None) -> Summary:
         """Note a photo as it was read at the `times` of its files; `found` is the model's output."""
         mm, edits = photo.scale is not None, edits if edits and edits.fits(photo) else None
-        rows = msgspec.Raw(msgspec.json.encode([_row(defect, mm) for defect in photo.defects]))
+        ranked = [(defect, severity(defect)) for defect in photo.defects]
+        rows = msgspec.Raw(msgspec.json.encode([_row(defect, mm, rank) for defect, rank in ranked]))
+        worst_open = max((rank for defect, rank in ranked if defect.status == "unreviewed"), default=())
         facts = (
             checksum(found.defects),
             photo.element,
@@ -110,7 +113,8 @@ class Index:
             ):
                 return known.summary
             summary = Summary(photo.name, self._clock.tick(), *facts, photo.warnings, rows)
-            self._entries[photo.name] = _Entry(times, photo.identity, _linking(photo, summary.findings), summary)
+            linking = _linking(photo, summary.findings)
+            self._entries[photo.name] = _Entry(times, photo.identity, linking, summary, worst_open)
             return summary
 
     def scan(self, inspection: Inspection) -> None:
@@ -141,6 +145,11 @@ class Index:
     def since(self, stamp: int) -> list[Summary]:
         return [one.summary for one in self._listed() if one.summary.stamp > stamp]
 
+    def first_to_review(self) -> str | None:
+        """Return the photo with the worst defect that is still to review."""
+        first = max(self._listed(), key=lambda one: one.worst_open, default=None)
+        return first.summary.name if first and first.worst_open else None
+
     def linking(self) -> Linking:
         return {one.summary.name: (one.summary.findings, one.linking) for one in self._listed()}
 
@@ -155,7 +164,7 @@ class Index:
         return name not in self._entries or self._entries[name].times != (records[name], edits.get(name, 0))
 
     def _read(self, inspection: Inspection, name: str, times: Times) -> None:
-        read = _read_briefly(inspection, name)
+        read = _read_briefly(inspection, name, edited=times[1] > 0)
         with self._clock.lock:
             # An edit that was saved meanwhile has noted itself, and must not be stamped over with what it replaced.
             if name not in self._entries or times == times_of(inspection, name):
@@ -187,9 +196,9 @@ def _times_below(folder: str | Path, prefix: str = "") -> dict[str, int]:
     return times
 
 
-def _read_briefly(inspection: Inspection, name: str) -> tuple[Photo, Photo, Edits | None]:
+def _read_briefly(inspection: Inspection, name: str, *, edited: bool) -> tuple[Photo, Photo, Edits | None]:
     found = inspection.photo(name, shapes=False, edits=False, doubtful=True)
-    edits = read_edits(inspection.folder, name, shapes=False)
+    edits = read_edits(inspection.folder, name, shapes=False) if edited else None
     if edits is None:
         return found, found, None
     if edits.fits(found) and not needs_shapes(found, edits):

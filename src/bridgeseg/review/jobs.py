@@ -14,20 +14,16 @@ from filelock import Timeout
 from bridgeseg.errors import UsageError
 from bridgeseg.review.orders import JobFiles, Order, Part, Progress
 from bridgeseg.review.problems import note_problems
-from bridgeseg.review.processes import command
+from bridgeseg.review.processes import start
 from bridgeseg.scales import ScaleOptions
-from bridgeseg.segment.model import SHIPPED
 
 _GRACE_S = 5  # A cancelled run gets this long to stop by itself. Killing it loses only the photos in hand.
 
 
 class Jobs:
     def __init__(self, folder: Path, models: Sequence[str], outdate: Callable[[], None]) -> None:
-        for model in models:
-            if model not in SHIPPED and not Path(model).exists():
-                raise UsageError(f"{model}: no such model.")
         self._folder, self._files, self._outdate = folder, JobFiles(folder), outdate
-        self._models = [model if model in SHIPPED else str(Path(model).resolve()) for model in models]
+        self._models = [_located(model) for model in models]
         self._lock, self._thread = threading.RLock(), threading.Thread()
         self._supervising = False
 
@@ -109,7 +105,7 @@ class Jobs:
 
     def _work(self) -> bool:
         """Run the worker to its end, and tell whether it has done all its orders."""
-        worker = subprocess.Popen(command("worker", self._folder), stdin=subprocess.DEVNULL, start_new_session=True)
+        worker = start("worker", self._folder)
         patience = _GRACE_S
         while worker.poll() is None:
             with suppress(subprocess.TimeoutExpired):
@@ -118,3 +114,11 @@ class Jobs:
             if patience < 0:
                 worker.kill()
         return worker.returncode == 0
+
+
+def _located(model: str) -> str:
+    from bridgeseg.segment.model import SHIPPED
+
+    if model not in SHIPPED and not Path(model).exists():
+        raise UsageError(f"{model}: no such model.")
+    return model if model in SHIPPED else str(Path(model).resolve())

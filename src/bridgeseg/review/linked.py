@@ -1,7 +1,7 @@
 """What the page needs of the register: which sightings are one defect, and what lies on a map.
 
 Linking thousands of defects takes seconds of Python, which would hold every save up. So for a large inspection the
-server asks `python -m bridgeseg.review.linked`, which answers each line of its input with one line.
+server asks a process that runs `main`, which answers each line of its input with one line.
 """
 
 import sys
@@ -17,10 +17,8 @@ from bridgeseg.errors import InputError
 from bridgeseg.grading import explain, physical_severity
 from bridgeseg.records import Grade
 from bridgeseg.review.index import Linking, sizes_of
-from bridgeseg.review.processes import give_way
 from bridgeseg.store import open_inspection
 from bridgeseg.store.changes import read_comparison
-from bridgeseg.store.layout import read_ids
 from bridgeseg.store.register import Register
 from bridgeseg.store.staleness import digest
 from bridgeseg.store.versions import encode
@@ -63,7 +61,7 @@ def answer(question: Question) -> Answer:
         if question.comparison:
             return Answer(other=msgspec.Raw(encode(read_comparison(open_inspection(question.folder).register()))))
         placed = question.place and _place(question.folder)
-        return Answer(_groups(open_inspection(question.folder).register(), question), placed)
+        return Answer(_groups(open_inspection(question.folder).register(profiles=False), question), placed)
     except (InputError, OSError) as error:
         return Answer(error=str(error))
 
@@ -100,9 +98,9 @@ def _said_of_photos(register: Register, linking: Linking) -> dict[str, list[Any]
         *((one.anchors, one.assessment) for one in decisions.assessments),
         *((anchors, "same") for anchors in decisions.same),
         *((anchors, "apart") for anchors in decisions.apart),
-        *((anchors[:1], id) for id, anchors in sorted(read_ids(register.inspection.folder).defects.items())),
+        *((anchors[:1], id) for id, anchors in sorted(register.ids.defects.items())),
     ]
-    names = {head.identity: head.name for head in register.inspection.heads()}
+    names = {head.identity: head.name for head in register.heads.values()}
     for anchors, what in entries:
         own = [names[anchor.identity] for anchor in anchors if anchor.identity in names]
         for name in own:
@@ -193,8 +191,7 @@ def _ground(surface: Surface) -> dict[str, Any]:
     }
 
 
-if __name__ == "__main__":
-    give_way()
+def main() -> None:
     for line in sys.stdin.buffer:
         sys.stdout.buffer.write(msgspec.json.encode(answer(msgspec.json.decode(line, type=Question))) + b"\n")
         sys.stdout.buffer.flush()

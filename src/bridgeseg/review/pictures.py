@@ -69,13 +69,13 @@ class Picture:
         span = TILE_PX << halvings
         pixels, base = self.pixels(), 1
         if 1 << halvings >= self._factor:
-            pixels, base = self._reduced_copy(), self._factor
+            pixels, base = self.reduced(), self._factor
         height, width = pixels.shape[:2]
         left, top = min(left // base, width - 1), min(top // base, height - 1)
         box = left, top, min(left + span // base, width), min(top + span // base, height)
         return encode_jpeg(shrink(pixels, box, (1 << halvings) // base), quality=92)
 
-    def _reduced_copy(self) -> Rgb:
+    def reduced(self) -> Rgb:
         with self._lock:
             if self._reduced is None:
                 self._reduced = shrink(self.pixels(), (0, 0, self.width, self.height), self._factor)

@@ -1,10 +1,9 @@
 """Reports during a review: those in the folder never pass for current when they are not.
 
-`python -m bridgeseg.review.reports DIR` brings the folder's reports up to date. The server runs that as a process
-of its own, which neither slows the page nor dies with the server.
+`main` brings a folder's reports up to date. The server runs it as a process of its own, which neither slows the page
+nor dies with the server.
 """
 
-import subprocess
 import sys
 import threading
 import time
@@ -16,7 +15,7 @@ from filelock import FileLock
 from bridgeseg.errors import InputError
 from bridgeseg.report import write_defaults
 from bridgeseg.report.outdated import set_aside
-from bridgeseg.review.processes import command, give_way
+from bridgeseg.review.processes import start
 from bridgeseg.store import holding, open_inspection
 from bridgeseg.store.edits import edits_lock
 
@@ -68,15 +67,9 @@ class Reports:
             self._wake.clear()
             stopping, waiting = self._stopping, False
             if (self._folder / MARKER).exists():
-                waiting = _is_held(self._folder) or self._write() == _HELD
+                waiting = _is_held(self._folder) or start("reports", self._folder).wait() == _HELD
             if stopping:
                 return
-
-    def _write(self) -> int:
-        process = subprocess.run(
-            command("reports", self._folder), stdin=subprocess.DEVNULL, start_new_session=True, check=False
-        )
-        return process.returncode
 
 
 def _is_held(folder: Path) -> bool:
@@ -108,9 +101,8 @@ def refresh(folder: Path, notify: Callable[[str], None]) -> bool:
     return True
 
 
-if __name__ == "__main__":
-    give_way()
+def main(folder: str) -> int:
     try:
-        sys.exit(0 if refresh(Path(sys.argv[1]), lambda message: print(message, file=sys.stderr)) else _HELD)
+        return 0 if refresh(Path(folder), lambda message: print(message, file=sys.stderr)) else _HELD
     except (InputError, OSError) as error:
         sys.exit(f"The reports could not be brought up to date. {error}")

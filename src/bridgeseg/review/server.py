@@ -1,5 +1,6 @@
 """Serving the app on this computer alone."""
 
+import gc
 import secrets
 import socket
 import threading
@@ -28,6 +29,7 @@ def serve(
     notify: Callable[[str], None],
 ) -> None:
     """Serve an inspection until interrupted."""
+    gc.freeze()  # A search for cycles among all that is imported would hold a save up.
     with listen(port) as listener, suppress(KeyboardInterrupt):
         review, key = Review(folder, classes, notify, models), secrets.token_urlsafe(12)
         address = f"http://{LOOPBACK}:{listener.getsockname()[1]}/#key={key}"

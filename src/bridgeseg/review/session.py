@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -91,14 +92,15 @@ class Review:
 
     def overview(self) -> dict[str, Any]:
         """Return all that the page needs to start."""
-        return {"title": self.folder.name, "formats": OFFERED} | self.updates(0)
+        lists = self.updates(0)
+        if name := self.index.first_to_review():  # It is decoded while the page makes its lists.
+            threading.Thread(target=self._warm, args=[name]).start()
+        return {"title": self.folder.name, "formats": OFFERED} | lists
 
     def updates(self, since: int) -> dict[str, Any]:
         """Return what any tab, server or run of `inspect` has changed since a revision."""
-        job, inspection = (
-            self.jobs.status(),
-            self.inspection,
-        )  # The job first: once it has ended, all its photos follow.
+        job = self.jobs.status()  # First: once it has ended, all its photos follow.
+        inspection = self.inspection
         self.index.scan(inspection)
         self.groups.follow(self.index.linking())
         problems = [
@@ -199,6 +201,10 @@ class Review:
             for name, one in draft.photos.items()
         ]
         return changed, {"photos": summaries, "warnings": draft.warnings}
+
+    def _warm(self, name: str) -> None:
+        with suppress(InputError, OSError):  # The page is told when it asks.
+            self.picture(name).reduced()
 
     def _picture(self, photo: Photo) -> Picture:
         return self._pictures.get(self.inspection.source_path(photo), photo.width, photo.height)

@@ -1,7 +1,6 @@
-"""`python -m bridgeseg.review.worker DIR` carries out the page's orders, and says how far it has come."""
+"""The process that carries out the page's orders, and says how far it has come."""
 
 import csv
-import sys
 import threading
 import time
 from pathlib import Path
@@ -12,7 +11,6 @@ from bridgeseg.pipeline.inputs import find_inputs
 from bridgeseg.pipeline.job import Outcome
 from bridgeseg.review.orders import JobFiles, Order
 from bridgeseg.review.problems import note_problems
-from bridgeseg.review.processes import give_way
 from bridgeseg.scales import ScaleOptions
 from bridgeseg.store import holding
 
@@ -128,6 +126,5 @@ def work(folder: Path) -> bool:
         return not orders
 
 
-if __name__ == "__main__":
-    give_way()
-    sys.exit(0 if work(Path(sys.argv[1])) else 1)
+def main(folder: str) -> int:
+    return 0 if work(Path(folder)) else 1

@@ -9,7 +9,7 @@ import { hasMap, nextToReview, nextView, step, stepPhoto, toggleMap } from "./na
 import { writeNote } from "./note.js";
 import { complain } from "./notices.js";
 import { leftInSight } from "./queue.js";
-import { on, selectedRows, shapeOf, state } from "./state.js";
+import { drawOn, emit, selectedRows, shapeOf, state } from "./state.js";
 import { ask, chooseLabel, finish, start, stop } from "./tools.js";
 import { toggleFit, zoomBy } from "./viewer.js";
 
@@ -78,7 +78,7 @@ export function applies(name) {
 
 export function run(name, argument) {
   if (applies(name)) COMMANDS[name].run(argument);
-  drawButtons();
+  emit("command");
 }
 
 function drawButtons() {
@@ -95,4 +95,4 @@ addEventListener("click", ({ target }) => {
   button?.closest("[popover]")?.hidePopover();
   if (button) run(button.dataset.command, button.value);
 });
-on("rows selection tool saving", drawButtons);
+drawOn("rows selection tool saving command", drawButtons);

@@ -6,7 +6,7 @@ import { kindOf } from "./comparison.js";
 import { $, el, facts, fill } from "./dom.js";
 import { area, count, idOf, length, number, sizeOf, spoken, stateBadge, swatch, width } from "./format.js";
 import { showView } from "./navigate.js";
-import { on, selectedRows, shapeOf, state } from "./state.js";
+import { drawOn, selectedRows, shapeOf, state } from "./state.js";
 
 const STATUSES = { unreviewed: "To review", accepted: "Accepted", rejected: "Rejected", drawn: "Drawn", doubtful: "Doubtful" };
 const united = new WeakMap(); // A row's `merged` to the defect in full, or to null while that is on its way.
@@ -147,6 +147,6 @@ function drawPhoto() {
   ]);
 }
 
-on("picture selection rows comparison", drawDefect);
-on("picture selection rows", drawPhoto);
-on("selection rows classes", drawClasses);
+drawOn("picture selection rows comparison", drawDefect);
+drawOn("picture selection rows", drawPhoto);
+drawOn("selection rows classes", drawClasses);

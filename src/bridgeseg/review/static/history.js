@@ -4,7 +4,7 @@ import { post } from "./api.js";
 import { select, selectPhoto } from "./navigate.js";
 import { complain, toast, withProgress } from "./notices.js";
 import { inTurn, saving } from "./outbox.js";
-import { takeIn } from "./register.js";
+import { isListed, takeIn } from "./register.js";
 import { state } from "./state.js";
 import { catchUp } from "./updates.js";
 
@@ -21,7 +21,7 @@ export function record(step) {
 function goBackTo({ row, photo }) {
   const move = state.photo !== photo || state.row !== row;
   if (state.tool || document.activeElement === document.querySelector("#note")) return;
-  if (state.rows.includes(row)) select(row, { move, photo });
+  if (isListed(row)) select(row, { move, photo });
   else if (state.photos.has(photo?.name)) selectPhoto(state.photos.get(photo.name), false);
 }
 

@@ -5,7 +5,7 @@ import { count, idOf, sizeOf, spoken, stateBadge, swatch, whole } from "./format
 import { pick, selectPhoto } from "./navigate.js";
 import { counts, worstIn } from "./queue.js";
 import { rowsIn } from "./register.js";
-import { on, state } from "./state.js";
+import { drawOn, on, state } from "./state.js";
 
 const ROW_PX = 48;
 const MARKS = { accepted: "✓", rejected: "✕", drawn: "✎", doubtful: "?", unreviewed: "" };
@@ -68,18 +68,22 @@ function drawTotals() {
   for (const tab of $$("#tabs [role=tab]")) tab.ariaSelected = tab.value === state.tab;
 }
 
-export function reveal() {
+function scrollToCurrent() {
   const place = items().indexOf(current());
   const margin = list.clientHeight > 5 * ROW_PX ? 2 * ROW_PX : 0;
   $("#rows").style.height = `${items().length * ROW_PX}px`;
   if (place >= 0) {
     list.scrollTop = Math.min(place * ROW_PX, Math.max(list.scrollTop, (place + 1) * ROW_PX + margin - list.clientHeight));
   }
+}
+
+export function reveal() {
+  scrollToCurrent();
   draw();
 }
 
 list.addEventListener("scroll", draw);
 new ResizeObserver(draw).observe(list);
-on("rows", draw);
-on("rows job", drawTotals);
-on("selection", reveal);
+drawOn("rows selection", draw);
+drawOn("rows job", drawTotals);
+on("selection", scrollToCurrent);

@@ -3,6 +3,7 @@
 import { toast } from "./notices.js";
 import { load } from "./pictures.js";
 import { openStatus } from "./queue.js";
+import { isListed } from "./register.js";
 import { emit, on, selectedRows, shapeOf, state } from "./state.js";
 import { blank, prepare, show, warm } from "./viewer.js";
 
@@ -147,8 +148,7 @@ export function startOfList() {
 
 // What was selected may have been merged into another defect, or be gone.
 on("regrouped", () => {
-  const rows = new Set(state.rows);
-  const alive = (row) => [row, ...row.sightings.map((sighting) => sighting.row)].find((one) => rows.has(one));
+  const alive = (row) => [row, ...row.sightings.map((sighting) => sighting.row)].find(isListed);
   const [row = null, ...others] = new Set(selectedRows().map(alive).filter(Boolean));
   const photo = state.photos.get(state.photo?.name) ?? (row && bestPhoto(row));
   Object.assign(state, { row, others: new Set(others), photo });

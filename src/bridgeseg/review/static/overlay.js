@@ -12,6 +12,7 @@ const canvas = $("#overlay");
 const pen = canvas.getContext("2d");
 const paths = new WeakMap();
 let queued = false;
+let drawnRows = "";
 
 export function pathThrough(lines, closed) {
   const path = new Path2D();
@@ -28,6 +29,8 @@ function pathOf(defect) {
 }
 
 const visible = () => (state.outlines ? (state.picture?.defects ?? []) : []).filter((one) => rowOf(one) && !state.hidden.has(one.label));
+
+const rowsInSight = () => visible().map((one) => rowOf(one)).map(({ key, label, status }) => [key, label, status]).join();
 
 /** The smallest visible defect at a point, within a fingertip's reach of its outline. */
 export function defectAt([x, y]) {
@@ -108,7 +111,7 @@ function drawGround(zoom) {
 }
 
 function draw() {
-  queued = false;
+  [queued, drawnRows] = [false, rowsInSight()];
   const [{ zoom, x, y }, ratio, selected] = [view(), devicePixelRatio, shapeOf(state.row)];
   const size = viewer.viewport.getContainerSize();
   const [width, height] = [Math.round(size.x * ratio), Math.round(size.y * ratio)];
@@ -136,8 +139,11 @@ function draw() {
   if (state.picture) state.tool?.draw?.();
 }
 
-on("view picture selection rows comparison", () => {
-  // Once per frame and within the viewer's own frame, so outlines never trail the photo.
+/** Once per frame and within the viewer's own frame, so outlines never trail the photo. */
+function drawSoon() {
   if (!queued) queueMicrotask(draw);
   queued = true;
-});
+}
+
+on("view picture selection comparison", drawSoon);
+on("rows", () => drawnRows !== rowsInSight() && drawSoon()); // Most saves are of a photo that has been left.

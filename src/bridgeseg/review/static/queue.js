@@ -1,11 +1,11 @@
 // The lists: every defect's row is held in the page, so filtering and ordering need no server.
 
 import { $ } from "./dom.js";
-import { rowsIn } from "./register.js";
+import { isListed, isNew, rowsIn } from "./register.js";
 import { emit, on, state } from "./state.js";
 
 const form = $("#filters");
-let known = null; // The rows and photos that the filters have been asked about.
+let known = null; // The photos that the filters have been asked about.
 
 function worstFirst(one, other) {
   for (let i = 0; i < one.rank.length; i++) {
@@ -72,7 +72,7 @@ export function rebuild() {
   photos.forEach((photo, place) => (photo.place = place));
   state.queue = state.rows.filter(listsRow).sort(ORDERS[order]);
   state.photoQueue = photos.filter(listsPhoto);
-  known = new Set([...state.rows, ...photos]);
+  known = new Set(photos);
   emit("rows");
 }
 
@@ -81,11 +81,11 @@ function follow() {
   if (!known) return;
   const { listsRow, listsPhoto } = readFilters();
   const [before, photos] = [known, [...state.photos.values()]];
-  known = new Set([...state.rows, ...photos]);
-  const added = state.rows.filter((row) => !before.has(row) && listsRow(row)).sort(worstFirst);
+  known = new Set(photos);
+  const added = state.rows.filter((row) => isNew(row) && listsRow(row)).sort(worstFirst);
   const { true: near = [], false: far = [] } = Object.groupBy(added, (row) => row.sightings.every(({ photo }) => before.has(photo)));
   const place = state.queue.indexOf(state.row) + 1;
-  state.queue = [...state.queue.slice(0, place), ...near, ...state.queue.slice(place), ...far].filter((row) => known.has(row));
+  state.queue = state.queue.slice(0, place).concat(near, state.queue.slice(place), far).filter(isListed);
   state.photoQueue = [...state.photoQueue, ...photos.filter((one) => !before.has(one) && listsPhoto(one))].filter((one) => known.has(one));
 }
 

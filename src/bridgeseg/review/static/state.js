@@ -32,10 +32,19 @@ const bus = new EventTarget();
 
 /**
  * Topics: "rows" (what the lists say), "regrouped" (which rows there are), "selection", "picture", "view" (what is
- * drawn on it), "tool", "saving", "classes", "job", "comparison".
+ * drawn on it), "tool", "command", "saving", "classes", "job", "comparison".
  */
 export function on(topics, listener) {
   for (const topic of topics.split(" ")) bus.addEventListener(topic, () => listener());
+}
+
+/** For what only draws: however often it is asked to, it runs once, just before the next frame is painted. */
+export function drawOn(topics, draw) {
+  let asked = false;
+  on(topics, () => {
+    if (!asked) requestAnimationFrame(() => ((asked = false), draw()));
+    asked = true;
+  });
 }
 
 export const emit = (topic) => bus.dispatchEvent(new Event(topic));
