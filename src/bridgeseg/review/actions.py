@@ -13,6 +13,7 @@ from bridgeseg.review.requests import (
     Complete,
     Cut,
     Draw,
+    EditRequest,
     Judge,
     Link,
     Merge,
@@ -21,9 +22,8 @@ from bridgeseg.review.requests import (
     OnPhoto,
     Relabel,
     Remove,
-    Request,
     Restore,
-    Scale,
+    SetScale,
     Split,
     Target,
     Unlink,
@@ -32,7 +32,7 @@ from bridgeseg.scales import two_points
 from bridgeseg.store.edits import UNJUDGED
 
 
-def act(draft: Draft, request: Request) -> dict[str, Any]:
+def act(draft: Draft, request: EditRequest) -> dict[str, Any]:
     """Carry out a request, and return the id of what it has "drawn" or "added", if anything."""
     action = request.action
     if isinstance(action, Add):
@@ -53,7 +53,7 @@ def act(draft: Draft, request: Request) -> dict[str, Any]:
 def _on_photo(draft: Draft, action: OnPhoto, name: str) -> None:
     photo = draft.photo(name)
     match action:
-        case Scale():
+        case SetScale():
             photo.scale = action.points and two_points(*action.points, action.distance_mm, photo.found.lens)
         case Cut():
             shapes.cut(draft, name, action)

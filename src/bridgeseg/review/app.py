@@ -68,11 +68,11 @@ def _add_reading(app: FastAPI, review: Review) -> None:
 
     @app.get("/api/defect")
     def defect(id: str) -> Response:
-        return as_json(review.groups.details(id))
+        return as_json(review.linker.details(id))
 
     @app.get("/api/map")
     def surface_map(surface: str) -> Response:
-        return as_json(review.groups.map(surface))
+        return as_json(review.linker.map(surface))
 
     @app.get("/api/tiles/{halvings}/{column}/{row}")
     def tile(name: str, halvings: int, column: int, row: int) -> Response:
@@ -86,7 +86,7 @@ def _add_reading(app: FastAPI, review: Review) -> None:
 def _add_writing(app: FastAPI, review: Review) -> None:
     @app.post("/api/edits")
     async def edit(request: Request) -> Response:
-        return await answer(request, requests.Request, review.edit)
+        return await answer(request, requests.EditRequest, review.edit)
 
     @app.post("/api/steps/{way}")
     async def turn(way: Literal["undo", "redo"], request: Request) -> Response:

@@ -33,7 +33,7 @@ def add_change_routes(app: FastAPI, review: Review, key: str) -> None:
 
     @app.get("/api/comparison")
     def comparison() -> Response:
-        return as_json(review.groups.comparison())
+        return as_json(review.linker.comparison())
 
     @app.get("/api/comparison/{part}")
     def picture(part: Literal["before", "after", "marked"], id: str) -> Response:

@@ -22,7 +22,7 @@ _USUAL = ("Desktop", "Documents", "Downloads", "Pictures")
 _CLOCK_SLACK_MS = 2000  # A memory card keeps times no finer.
 
 
-class Sample(msgspec.Struct):
+class DroppedFile(msgspec.Struct):
     """One file of a dropped folder, as the browser describes it."""
 
     name: str  # Beginning with the folder's own.
@@ -64,7 +64,7 @@ def listing(typed: str, inspection: Path) -> dict[str, Any]:
     }
 
 
-def survey(folder: Path, inspection: Inspection) -> dict[str, Any]:
+def elements_in(folder: Path, inspection: Inspection) -> dict[str, Any]:
     """List the folders with photos in and below one, each with the element and material that it has, or would get."""
     from bridgeseg.pipeline.inputs import find_inputs
 
@@ -85,7 +85,7 @@ def survey(folder: Path, inspection: Inspection) -> dict[str, Any]:
     return {"path": str(folder), "parts": parts}
 
 
-def locate(name: str, sample: Sequence[Sample], inspection: Path) -> Path | None:
+def locate(name: str, sample: Sequence[DroppedFile], inspection: Path) -> Path | None:
     """Look in the usual places for a folder that was dropped on the page: its files have the same sizes and times."""
     for folder in _nearest_first(list(places(inspection).values()), inspection) if sample else ():
         if folder.name == name and all(_is_there(folder.parent, one) for one in sample):
@@ -103,7 +103,7 @@ def _nearest_first(starts: list[Path], skipped: Path) -> Iterator[Path]:
             waiting.extend((path, depth + 1) for path in (_subfolders(folder) if depth < _SEARCH_DEPTH else ()))
 
 
-def _is_there(parent: Path, file: Sample) -> bool:
+def _is_there(parent: Path, file: DroppedFile) -> bool:
     with suppress(OSError):
         status = (parent / file.name).stat()
         return status.st_size == file.size and abs(1000 * status.st_mtime - file.modified_ms) <= _CLOCK_SLACK_MS

@@ -15,7 +15,7 @@ Changes = dict[Any, tuple[Any, Any]]  # Each part that differs, as (before, afte
 
 
 @dataclass(frozen=True)
-class Step:
+class UndoStep:
     findings: dict[str, int]
     photos: dict[str, Changes]
     decisions: Changes
@@ -33,11 +33,11 @@ class Step:
         draft.decisions = replace(draft.decisions, **lists)
 
 
-class History:
+class UndoHistory:
     """The latest steps of every tab, each under a token that only that tab knows."""
 
     def __init__(self) -> None:
-        self._steps: dict[str, Step] = {}
+        self._steps: dict[str, UndoStep] = {}
 
     def add(self, draft: Draft, edits: dict[str, Edits]) -> str | None:
         """Note how a draft, whose photos have these new edits, differs from what was saved; None if it does not."""
@@ -49,12 +49,12 @@ class History:
         if not (photos or decisions):
             return None
         findings = {name: after.findings for name, after in edits.items()}
-        self._steps[token := uuid.uuid4().hex] = Step(findings, photos, decisions)
+        self._steps[token := uuid.uuid4().hex] = UndoStep(findings, photos, decisions)
         if len(self._steps) > KEPT_STEPS:
             del self._steps[next(iter(self._steps))]
         return token
 
-    def get(self, token: str) -> Step:
+    def get(self, token: str) -> UndoStep:
         if token not in self._steps:
             raise ConflictError("That was done before the server last started, and can no longer be undone or redone.")
         return self._steps[token]

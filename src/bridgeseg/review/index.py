@@ -3,7 +3,6 @@
 import os
 import threading
 import time
-import zlib
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,18 +12,19 @@ import msgspec
 from bridgeseg.errors import InputError
 from bridgeseg.grading import severity
 from bridgeseg.media.find import natural_key
-from bridgeseg.records import Defect, Photo
+from bridgeseg.records import UNLISTED, Defect, Photo
 from bridgeseg.review.cache import Cache
 from bridgeseg.store import Inspection
 from bridgeseg.store.decisions import read_decisions
 from bridgeseg.store.edits import EDITS, Edits, checksum, lay_over, needs_shapes, read_edits
+from bridgeseg.store.staleness import digest
 
 Times = tuple[int, int]
-# For each photo its findings' checksum, and a number that changes when its surface has to be linked again.
-Linking = dict[str, tuple[int, int]]
+# For each photo its findings' checksum, and a digest that changes when its surface has to be linked again.
+Linking = dict[str, tuple[int, str]]
 
 
-class Summary(msgspec.Struct, frozen=True):
+class PhotoSummary(msgspec.Struct, frozen=True):
     """One photo in the lists."""
 
     name: str
@@ -41,8 +41,8 @@ class Summary(msgspec.Struct, frozen=True):
 class _Entry(msgspec.Struct, frozen=True):
     times: Times  # Of the files, when they were read.
     identity: str
-    linking: int  # Changes with whatever bears on how its sightings are linked, and not with a mere verdict or note.
-    summary: Summary
+    linking: str  # Changes with whatever bears on how its sightings are linked, and not with a mere verdict or note.
+    summary: PhotoSummary
     worst_open: tuple[float, ...]  # The severity of the worst defect that is still to review; empty if none is.
 
 
@@ -71,10 +71,10 @@ def _row(defect: Defect, mm: bool, own_severity: tuple[float, ...]) -> tuple[Any
     return defect.id, defect.label, defect.status, *states, defect.confidence, *sizes_of(defect, mm), rank, defect.note
 
 
-def _linking(photo: Photo, findings: int) -> int:
-    standing = {"rejected": 1, "doubtful": 2}
-    defects = [(one.id, one.label, one.box, one.area_px, standing.get(one.status), one.grade) for one in photo.defects]
-    return zlib.crc32(msgspec.json.encode((findings, photo.identity, photo.scale, photo.element, defects)))
+def _linking(photo: Photo, findings: int) -> str:
+    shapes = [(one.id, one.label, one.box, one.area_px, one.status in UNLISTED and one.status) for one in photo.defects]
+    grades = [one.grade and (one.grade.low, one.grade.high, one.grade.rule, one.grade.note) for one in photo.defects]
+    return digest(findings, photo.identity, photo.run, photo.scale, photo.element, shapes, grades)
 
 
 class Index:
@@ -91,7 +91,7 @@ class Index:
         self._basis: Any = None  # What the summaries depend on besides each photo's files.
         self.problems: list[str] = []  # One line for each photo that cannot be read.
 
-    def put(self, times: Times, found: Photo, photo: Photo, edits: Edits | None) -> Summary:
+    def put(self, times: Times, found: Photo, photo: Photo, edits: Edits | None) -> PhotoSummary:
         """Note a photo as it was read at the `times` of its files; `found` is the model's output."""
         mm, edits = photo.scale is not None, edits if edits and edits.fits(photo) else None
         ranked = [(defect, severity(defect)) for defect in photo.defects]
@@ -109,10 +109,10 @@ class Index:
             if (
                 known
                 and known.times == times
-                and known.summary == Summary(photo.name, known.summary.stamp, *facts, photo.warnings, rows)
+                and known.summary == PhotoSummary(photo.name, known.summary.stamp, *facts, photo.warnings, rows)
             ):
                 return known.summary
-            summary = Summary(photo.name, self._clock.tick(), *facts, photo.warnings, rows)
+            summary = PhotoSummary(photo.name, self._clock.tick(), *facts, photo.warnings, rows)
             linking = _linking(photo, summary.findings)
             self._entries[photo.name] = _Entry(times, photo.identity, linking, summary, worst_open)
             return summary
@@ -142,7 +142,7 @@ class Index:
         if self._basis is not None:
             self._cache.write(self._basis, self._entries.copy())
 
-    def since(self, stamp: int) -> list[Summary]:
+    def since(self, stamp: int) -> list[PhotoSummary]:
         return [one.summary for one in self._listed() if one.summary.stamp > stamp]
 
     def first_to_review(self) -> str | None:

@@ -11,7 +11,7 @@ from starlette.concurrency import run_in_threadpool
 from bridgeseg.errors import InputError
 from bridgeseg.review import folders
 from bridgeseg.review.details import with_details
-from bridgeseg.review.orders import Part
+from bridgeseg.review.orders import PhotoFolder
 from bridgeseg.review.problems import clear_problems
 from bridgeseg.review.replies import answer, as_json
 from bridgeseg.review.session import Review
@@ -28,13 +28,13 @@ class Folder(msgspec.Struct, forbid_unknown_fields=True):
 
 class _Dropped(msgspec.Struct, forbid_unknown_fields=True):
     name: str
-    sample: list[folders.Sample]
+    sample: list[folders.DroppedFile]
 
 
-class _Job(msgspec.Struct, forbid_unknown_fields=True):
+class _NewJob(msgspec.Struct, forbid_unknown_fields=True):
     folders: list[str] = []
     uploads: list[str] = []
-    parts: list[Part] = []
+    parts: list[PhotoFolder] = []
     scale: ScaleOptions = ScaleOptions()
     refused: list[str] = []
 
@@ -66,11 +66,11 @@ def _add_folders(app: FastAPI, review: Review, key: str) -> None:
         check_key(request, key)
         return await answer(request, _Dropped, path_of)
 
-    @app.post("/api/folders/survey")
-    async def survey(request: Request) -> Response:
+    @app.post("/api/folders/elements")
+    async def elements(request: Request) -> Response:
         def parts_of(asked: Folder) -> dict[str, Any]:
             path = str(upload_path(review.folder, asked.uploaded)) if asked.uploaded else asked.path
-            return folders.survey(_chosen(path, review, request, key), review.inspection)
+            return folders.elements_in(_chosen(path, review, request, key), review.inspection)
 
         return await answer(request, Folder, parts_of)
 
@@ -99,12 +99,12 @@ def _add_inspecting(app: FastAPI, review: Review, key: str) -> None:
 
     @app.post("/api/job")
     async def start(request: Request) -> Response:
-        def order(job: _Job) -> None:
+        def order(job: _NewJob) -> None:
             paths = [_chosen(path, review, request, key) for path in job.folders]
             paths += [upload_path(review.folder, name) for name in job.uploads]
             review.jobs.order(list(map(str, paths)), job.parts, job.scale, job.refused)
 
-        return await answer(request, _Job, order)
+        return await answer(request, _NewJob, order)
 
     @app.post("/api/job/{verb}")
     def steer(verb: Literal["cancel", "resume", "drop"]) -> Response:

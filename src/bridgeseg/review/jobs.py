@@ -12,7 +12,7 @@ import msgspec
 from filelock import Timeout
 
 from bridgeseg.errors import UsageError
-from bridgeseg.review.orders import JobFiles, Order, Part, Progress
+from bridgeseg.review.orders import JobFiles, JobProgress, Order, PhotoFolder
 from bridgeseg.review.problems import note_problems
 from bridgeseg.review.processes import start
 from bridgeseg.scales import ScaleOptions
@@ -27,7 +27,7 @@ class Jobs:
         self._lock, self._thread = threading.RLock(), threading.Thread()
         self._supervising = False
 
-    def order(self, paths: list[str], parts: list[Part], scale: ScaleOptions, refused: list[str]) -> None:
+    def order(self, paths: list[str], parts: list[PhotoFolder], scale: ScaleOptions, refused: list[str]) -> None:
         """Inspect these after whatever is under way. `refused` says which files never arrived, and why."""
         note_problems(self._folder, refused)
         self._begin(Order(paths, parts, scale, self._models) if paths else None, len(refused))
@@ -40,7 +40,7 @@ class Jobs:
             if not self._running():
                 for path in self._files.orders():  # Adding one photo must not restart a job that was cancelled.
                     path.rename(path.with_suffix(".paused"))
-                self._files.report(Progress(time.time_ns() // 1000, failed=failed))
+                self._files.report(JobProgress(time.time_ns() // 1000, failed=failed))
             if order:
                 self._files.add(order)
                 self._run()
@@ -50,7 +50,7 @@ class Jobs:
             for path in self._files.paused():
                 path.rename(path.with_suffix(".json"))
             if not self._running():
-                self._files.report(Progress(time.time_ns() // 1000))
+                self._files.report(JobProgress(time.time_ns() // 1000))
             self._run()
 
     def _run(self) -> None:

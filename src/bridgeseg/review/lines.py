@@ -1,7 +1,7 @@
 """From a few clicks along a crack to a region that lies on it and is as wide as it is.
 
-Between two clicks the photo is cut into a strip, at several magnifications, and searched for a dark ridge. The best way
-through plain concrete is dark too, so a way counts as a crack only if it beats those through the strips on either side.
+Between two clicks the photo is cut into a strip, at several magnifications, and searched for a dark ridge. The best
+path through plain concrete is dark too, so a path is a crack only if it beats those in the strips on either side.
 """
 
 from itertools import pairwise
@@ -21,15 +21,25 @@ STEPS_PX = (1, 2, 4, 8, 16, 32)  # The sizes of a strip's samples. Each suits cr
 SIDE_SAMPLES = (6, 40)  # How far a crack may bend away between two clicks.
 _BANK_SAMPLES = 5  # From a crack's middle to the surface that it is compared with.
 _MARGIN_SAMPLES = 12  # Beyond the furthest bend, for the banks.
-_STANDS_OUT = 1.5  # Times the contrast of the best ways through the surface beside it.
-_CHANCE = 3.0  # Standard errors on top of that, since a short way is easily lucky.
+_STANDS_OUT = 1.5  # Times the contrast of the best paths through the surface beside it.
+_CHANCE = 3.0  # Standard errors on top of that, since a short path is easily lucky.
 _LEAST_DARKNESS = (0.05, 0.12)  # Of a thin and of a wide crack. A hairline is pale, but a pale band is a stain.
 _PLAIN_DARKNESS = 0.33  # This is a crack even with others on both sides of it.
 _COARSER_MUST_GAIN = 1.25  # Or a hairline would give way to the damp band in which it lies.
 _ROWS_AT_ONCE = 256
+_BEND_PER_LENGTH = 0.2  # On a long stride the crack may lie this far from the straight line.
+_LEAST_REACH_SAMPLES = 3  # How far a click may miss the crack.
+_LARGEST_SIDESTEP = 2  # Samples, from one row to the next.
+_FORBIDDEN = 1e3  # A cost that no gain outweighs.
+_SMOOTHED_ROWS = 9
+_MIDDLE_SIGMA, _BANK_SIGMA = 1.0, 1.2  # Of the Gaussian blurs, in samples.
+_THIN_STEP_PX = 2  # Cracks that are found at this step or a finer one are thin.
+_SIGMA_PER_MAD = 1.4826  # For normally distributed noise.
+_LEAST_NOISE = 0.3  # Grey levels: that of rounding to whole ones.
+_TOLERANCE_PX, _TOLERANCE_PER_WIDTH = 0.8, 0.1  # Of the Douglas-Peucker simplification; the larger holds.
 
 
-class _Way(NamedTuple):
+class _CrackPath(NamedTuple):
     """A crack between two clicks."""
 
     points: Floats  # (n, 2)
@@ -45,33 +55,31 @@ def region_of_line(pixels: Pixels, line: Line, follow_px: float, label: str) -> 
     """
     paths, widths = [], [np.empty(0)]
     for start, end in pairwise(np.array(line)):
-        way = _crack_between(pixels, start, end, follow_px)
-        paths.append(way.points if way and follow_px else np.array([start, end]))
-        if way and (follow_px or np.median(np.abs(way.offsets)) < np.median(way.widths) / 2):
-            widths.append(np.interp(np.arange(0, 1, 1 / np.hypot(*(end - start))), *_by_share(way.widths)))
+        path = _crack_between(pixels, start, end, follow_px)
+        paths.append(path.points if path and follow_px else np.array([start, end]))
+        if path and (follow_px or np.median(np.abs(path.offsets)) < np.median(path.widths) / 2):
+            at_each_pixel = np.arange(0, 1, 1 / np.hypot(*(end - start)))  # So that a long stride weighs more.
+            widths.append(np.interp(at_each_pixel, np.linspace(0, 1, len(path.widths)), path.widths))
     seen = np.concatenate(widths)
     width = max(float(np.median(seen)), THINNEST_PX) if len(seen) else PLAIN_WIDTH_PX
     points = np.concatenate(paths).astype(np.float32)[:, None]
-    return stroke(cv2.approxPolyDP(points, max(0.8, width / 10), closed=False)[:, 0], width, pixels.shape, label)
+    simplified = cv2.approxPolyDP(points, max(_TOLERANCE_PX, _TOLERANCE_PER_WIDTH * width), closed=False)
+    return stroke(simplified[:, 0], width, pixels.shape, label)
 
 
-def _by_share(values: Floats) -> tuple[Floats, Floats]:
-    return np.linspace(0, 1, len(values)), values
-
-
-def _crack_between(pixels: Pixels, start: Floats, end: Floats, reach: float) -> _Way | None:
+def _crack_between(pixels: Pixels, start: Floats, end: Floats, reach: float) -> _CrackPath | None:
     """Return the crack at the magnification that shows it best, or None if nothing stands out."""
     best = None
     for step in STEPS_PX:
-        way = _way_at(pixels, start, end, reach, step) if np.hypot(*(end - start)) >= 2 * step else None
-        if way and (best is None or way.contrast > _COARSER_MUST_GAIN * best.contrast):
-            best = way
+        path = _path_at_step(pixels, start, end, reach, step) if np.hypot(*(end - start)) >= 2 * step else None
+        if path and (best is None or path.contrast > _COARSER_MUST_GAIN * best.contrast):
+            best = path
     return best
 
 
-def _way_at(pixels: Pixels, start: Floats, end: Floats, reach: float, step: int) -> _Way | None:
+def _path_at_step(pixels: Pixels, start: Floats, end: Floats, reach: float, step: int) -> _CrackPath | None:
     length = float(np.hypot(*(end - start)))
-    side = int(np.clip(max(reach, length / 5) / step, *SIDE_SAMPLES)) + _MARGIN_SAMPLES
+    side = int(np.clip(max(reach, _BEND_PER_LENGTH * length) / step, *SIDE_SAMPLES)) + _MARGIN_SAMPLES
     normal = (end - start)[::-1] * (-1, 1) / length
     middles = np.linspace(start, end, int(length / step) + 1)
     across = np.arange(-3 * side, 3 * side + 1) * step
@@ -79,16 +87,16 @@ def _way_at(pixels: Pixels, start: Floats, end: Floats, reach: float, step: int)
     grey = np.concatenate([_grey(pixels, part[:, None] + across[:, None] * normal, step) for part in parts])
     ridge = _ridge(grey)
     strips = np.stack([ridge[:, first : first + 2 * side + 1] for first in (2 * side, 0, 4 * side)], axis=1)
-    columns = _best_paths(strips, max(reach / step, 3))
+    columns = _best_paths(strips, max(reach / step, _LEAST_REACH_SAMPLES))
     contrast, *beside = np.median(np.take_along_axis(strips, columns[..., None], axis=2)[..., 0], axis=0)
-    by_chance = _STANDS_OUT * np.mean(beside) + _CHANCE * _grain(strips[:, 1:]) / np.sqrt(len(strips))
+    by_chance = _STANDS_OUT * np.mean(beside) + _CHANCE * _robust_deviation(strips[:, 1:]) / np.sqrt(len(strips))
     surface = np.median(grey)
-    if contrast <= np.clip(by_chance, _LEAST_DARKNESS[step > 2] * surface, _PLAIN_DARKNESS * surface):
+    if contrast <= np.clip(by_chance, _LEAST_DARKNESS[step > _THIN_STEP_PX] * surface, _PLAIN_DARKNESS * surface):
         return None
     first, last = _edges(grey, columns[:, 0] + 2 * side)
-    offsets = cv2.GaussianBlur((first + last)[:, None] / 2, (1, 9), 0)[:, 0] - 3 * side
+    offsets = cv2.GaussianBlur((first + last)[:, None] / 2, (1, _SMOOTHED_ROWS), 0)[:, 0] - 3 * side
     widths = (last - first) / np.hypot(1, np.gradient(offsets))
-    return _Way(middles + step * offsets[:, None] * normal, step * widths, step * offsets, float(contrast))
+    return _CrackPath(middles + step * offsets[:, None] * normal, step * widths, step * offsets, float(contrast))
 
 
 def _grey(pixels: Pixels, points: Floats, step: int) -> Floats:
@@ -104,27 +112,27 @@ def _grey(pixels: Pixels, points: Floats, step: int) -> Floats:
 
 def _ridge(grey: Floats) -> Floats:
     """Return how much darker each sample is than the darker of its banks, so that a shadow's edge scores nothing."""
-    banks = cv2.GaussianBlur(grey, (0, 0), 1.2)
+    banks = cv2.GaussianBlur(grey, (0, 0), _BANK_SIGMA)
     darker = np.minimum(np.roll(banks, _BANK_SAMPLES, axis=1), np.roll(banks, -_BANK_SAMPLES, axis=1))
-    return darker - cv2.GaussianBlur(grey, (0, 0), 1.0)
+    return darker - cv2.GaussianBlur(grey, (0, 0), _MIDDLE_SIGMA)
 
 
-def _grain(values: Floats) -> float:
+def _robust_deviation(values: Floats) -> float:
     """Return a standard deviation that a crack does not inflate."""
-    return max(1.4826 * float(np.median(np.abs(values - np.median(values)))), 0.3)
+    return max(_SIGMA_PER_MAD * float(np.median(np.abs(values - np.median(values)))), _LEAST_NOISE)
 
 
 def _best_paths(strips: Floats, reach: float) -> NDArray[np.intp]:
-    """For (rows, strips, columns) gains, return (rows, strips) columns: the ways down that gather most.
+    """For (rows, strips, columns) gains, return (rows, strips) columns: the paths down that gather most (Viterbi).
 
-    Each step aside has a price. A way begins and ends within `reach` of the middle, where the clicks are.
+    Each step aside has a price. A path begins and ends within `reach` of the middle, where the clicks are.
     """
     columns, every = np.arange(strips.shape[2]), np.arange(strips.shape[1])
     away = np.abs(columns - columns[-1] / 2)
-    gain = strips / _grain(strips)
-    gain[:, :, away > columns[-1] / 2 - _MARGIN_SAMPLES] -= 1e3
-    gain[[0, -1]] -= 1e3 * (away > reach)
-    steps = np.arange(-2, 3)[:, None]
+    gain = strips / _robust_deviation(strips)
+    gain[:, :, away > columns[-1] / 2 - _MARGIN_SAMPLES] -= _FORBIDDEN
+    gain[[0, -1]] -= _FORBIDDEN * (away > reach)
+    steps = np.arange(-_LARGEST_SIDESTEP, _LARGEST_SIDESTEP + 1)[:, None]
     sources = np.clip(columns + steps, 0, columns[-1])
     total, came_from = gain[0].astype(np.float64), []
     for row in gain[1:]:

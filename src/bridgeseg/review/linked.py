@@ -27,7 +27,7 @@ from bridgeseg.surfaces import Anchor, Assessment, PhysicalDefect, Surface
 UNSEEN = ""  # The surface of the defects that no photo shows.
 
 
-class Group(msgspec.Struct, frozen=True):
+class LinkedSurface(msgspec.Struct, frozen=True):
     """The defects of one surface."""
 
     made_from: str
@@ -41,14 +41,14 @@ class Group(msgspec.Struct, frozen=True):
 class Question(msgspec.Struct):
     folder: str
     linking: Linking = {}
-    known: dict[str, str] = {}  # What each of the server's groups was made from.
+    known: dict[str, str] = {}  # What each of the server's surfaces was made from.
     place: bool = False  # Scales or links have changed, so the photos are to be placed first.
-    map: str | None = None  # Asks for this surface's map in place of the groups.
+    map: str | None = None  # Asks for this surface's map in place of the surfaces.
     comparison: bool = False  # Or for the changes since the previous inspection.
 
 
 class Answer(msgspec.Struct):
-    groups: dict[str, Group | None] = {}  # Of every surface; None for those that the server knows.
+    surfaces: dict[str, LinkedSurface | None] = {}  # Of every surface; None for those that the server knows.
     placed: bool = False
     other: msgspec.Raw = msgspec.Raw(b"null")  # The map or the comparison.
     error: str | None = None
@@ -61,7 +61,7 @@ def answer(question: Question) -> Answer:
         if question.comparison:
             return Answer(other=msgspec.Raw(encode(read_comparison(open_inspection(question.folder).register()))))
         placed = question.place and _place(question.folder)
-        return Answer(_groups(open_inspection(question.folder).register(profiles=False), question), placed)
+        return Answer(_linked_surfaces(open_inspection(question.folder).register(profiles=False), question), placed)
     except (InputError, OSError) as error:
         return Answer(error=str(error))
 
@@ -76,19 +76,21 @@ def _place(folder: str) -> bool:
     return update_register(folder)
 
 
-def _groups(register: Register, question: Question) -> dict[str, Group | None]:
+def _linked_surfaces(register: Register, question: Question) -> dict[str, LinkedSurface | None]:
     said = _said_of_photos(register, question.linking)
-    groups: dict[str, Group | None] = {}
+    surfaces: dict[str, LinkedSurface | None] = {}
     for surface in register.surfaces:
         names = [one.photo for one in surface.placements]
         made_from = digest(surface, [(question.linking.get(name), said[name]) for name in names])
-        groups[surface.id] = None
+        surfaces[surface.id] = None
         if question.known.get(surface.id) != made_from:
             defects = list(register.defects(surface, shapes=False, rejected=True, doubtful=True))
-            groups[surface.id] = _group(made_from, names, defects, question.linking)
+            surfaces[surface.id] = _linked_surface(made_from, names, defects, question.linking)
     made_from = digest(register.decisions.added)
-    groups[UNSEEN] = None if question.known.get(UNSEEN) == made_from else _group(made_from, [], register.added(), {})
-    return groups
+    surfaces[UNSEEN] = (
+        None if question.known.get(UNSEEN) == made_from else _linked_surface(made_from, [], register.added(), {})
+    )
+    return surfaces
 
 
 def _said_of_photos(register: Register, linking: Linking) -> dict[str, list[Any]]:
@@ -108,7 +110,7 @@ def _said_of_photos(register: Register, linking: Linking) -> dict[str, list[Any]
     return said
 
 
-def _group(made_from: str, names: list[str], defects: list[PhysicalDefect], linking: Linking) -> Group:
+def _linked_surface(made_from: str, names: list[str], defects: list[PhysicalDefect], linking: Linking) -> LinkedSurface:
     places = {name: place for place, name in enumerate(names)}
     listed, details = [], {}
     for one in defects:
@@ -118,8 +120,10 @@ def _group(made_from: str, names: list[str], defects: list[PhysicalDefect], link
             entry.append(_row(one))
             details[one.id] = msgspec.Raw(encode(_details(one)))
         listed.append(entry)
-    findings = tuple(linking.get(name, (0, 0))[0] for name in places)
-    return Group(made_from, tuple(names), tuple(places)[len(names) :], findings, msgspec.Raw(encode(listed)), details)
+    findings = tuple(linking.get(name, (0, ""))[0] for name in places)
+    return LinkedSurface(
+        made_from, tuple(names), tuple(places)[len(names) :], findings, msgspec.Raw(encode(listed)), details
+    )
 
 
 def _row(physical: PhysicalDefect) -> dict[str, Any]:

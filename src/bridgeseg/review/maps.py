@@ -7,7 +7,7 @@ from functools import lru_cache
 from bridgeseg.errors import InputError
 from bridgeseg.media.pixels import Pixels, shrink_factor
 from bridgeseg.records import Rgb
-from bridgeseg.review.pictures import TILE_PX, Picture, tile_box
+from bridgeseg.review.pictures import TILE_PX, TiledPhoto, tile_box
 from bridgeseg.store import Inspection
 from bridgeseg.store.pictures import encode_jpeg
 from bridgeseg.surfaces import Placement, Surface
@@ -16,8 +16,8 @@ _SMALL_PX = 640  # Each photo is kept at this size or up to half of it, for the 
 _HALFWAY = 2  # A tile between shows more photos than are kept whole.
 
 
-class Map:
-    def __init__(self, inspection: Inspection, surface: Surface, picture: Callable[[str], Picture]) -> None:
+class TiledMap:
+    def __init__(self, inspection: Inspection, surface: Surface, picture: Callable[[str], TiledPhoto]) -> None:
         self._inspection, self.surface, self._picture = inspection, surface, picture
         self._lock = threading.Lock()  # One tile at a time: neighbours need the same photos, and memory is bounded.
         self._small = lru_cache(maxsize=500)(self._reduced)

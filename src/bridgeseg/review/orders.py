@@ -14,7 +14,7 @@ from bridgeseg.store.versions import FORMAT, decode_versioned
 JOB = ".job"
 
 
-class Part(msgspec.Struct, forbid_unknown_fields=True):
+class PhotoFolder(msgspec.Struct, forbid_unknown_fields=True):
     """What the photos directly in one folder show."""
 
     folder: str
@@ -26,14 +26,14 @@ class Order(msgspec.Struct):
     """One run of `inspect`, or with `before` of `changes`, that is still to be finished."""
 
     paths: list[str]
-    parts: list[Part] = []
+    parts: list[PhotoFolder] = []
     scale: ScaleOptions = ScaleOptions()
     models: list[str] = []
     before: str | None = None
     format: int = FORMAT
 
 
-class Progress(msgspec.Struct):
+class JobProgress(msgspec.Struct):
     started: int = 0  # Tells one job from the next.
     done: float = 0
     total: float = 0
@@ -77,11 +77,11 @@ class JobFiles:
     def read(self, path: Path) -> Order:
         return decode_versioned(path, path.read_bytes(), Order)
 
-    def progress(self) -> Progress:
+    def progress(self) -> JobProgress:
         with suppress(OSError, msgspec.DecodeError):
-            return msgspec.json.decode((self.folder / "progress.json").read_bytes(), type=Progress)
-        return Progress()
+            return msgspec.json.decode((self.folder / "progress.json").read_bytes(), type=JobProgress)
+        return JobProgress()
 
-    def report(self, progress: Progress) -> None:
+    def report(self, progress: JobProgress) -> None:
         with suppress(PermissionError):  # On Windows, while the server reads it. The next report will do.
             write_atomic(self.folder / "progress.json", msgspec.json.encode(progress))

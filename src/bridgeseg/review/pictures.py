@@ -42,7 +42,7 @@ class _OpenFile:
         return self._thread.submit(self.pixels.__getitem__, window).result()
 
 
-class Picture:
+class TiledPhoto:
     """One photo, read when first needed, with a reduced copy for its coarse tiles."""
 
     def __init__(self, path: Path, width: int, height: int) -> None:
@@ -82,19 +82,19 @@ class Picture:
             return self._reduced
 
 
-class Pictures:
+class RecentPhotos:
     """The photos that were looked at last."""
 
     def __init__(self) -> None:
-        self._kept: dict[tuple[Path, int, int, int], Picture] = {}
+        self._kept: dict[tuple[Path, int, int, int], TiledPhoto] = {}
         self._lock = threading.Lock()
 
-    def get(self, path: Path, width: int, height: int) -> Picture:
+    def get(self, path: Path, width: int, height: int) -> TiledPhoto:
         if not path.is_file():
             raise InputError(f"{path} is missing. If the photos have moved, choose their new folder under Job.")
         key = path, width, height, path.stat().st_mtime_ns
         with self._lock:
-            picture = self._kept[key] = self._kept.pop(key) if key in self._kept else Picture(path, width, height)
+            picture = self._kept[key] = self._kept.pop(key) if key in self._kept else TiledPhoto(path, width, height)
             while len(self._kept) > 2 and sum(w * h for _, w, h, _ in self._kept) > KEPT_MEGAPIXELS * 1e6:
                 del self._kept[next(iter(self._kept))]
         return picture

@@ -8,7 +8,7 @@ from importlib import import_module
 
 from bridgeseg.tuning import tune_process
 
-_NICENESS = 10
+_NICENESS = 5  # A third of the server's share of a busy core. With much less, other programs would starve it.
 
 
 def start(module: str, *arguments: object, piped: bool = False) -> "subprocess.Popen[bytes]":

@@ -67,12 +67,13 @@ class Reports:
             self._wake.clear()
             stopping, waiting = self._stopping, False
             if (self._folder / MARKER).exists():
-                waiting = _is_held(self._folder) or start("reports", self._folder).wait() == _HELD
+                waiting = is_held(self._folder) or start("reports", self._folder).wait() == _HELD
             if stopping:
                 return
 
 
-def _is_held(folder: Path) -> bool:
+def is_held(folder: Path) -> bool:
+    """Tell whether a run has the folder."""
     with holding(folder, wait=False) as free:
         return not free
 

@@ -54,7 +54,7 @@ class Cut(_Action):
     line: Annotated[Line, Meta(min_length=2, max_length=2000)]
 
 
-class Scale(_Action):
+class SetScale(_Action, tag="scale"):
     """Without points, the photo goes back to the scale that `inspect` gave it."""
 
     points: tuple[Point, Point] | None = None
@@ -105,11 +105,11 @@ class Restore(_Action):
 
 
 OnDefects = Judge | Relabel | Note | Assess | Merge | Split
-OnPhoto = Draw | Cut | Scale | Complete | Link | Unlink | Remove
+OnPhoto = Draw | Cut | SetScale | Complete | Link | Unlink | Remove
 Action = OnDefects | OnPhoto | Add | Restore
 
 
-class Request(Struct, forbid_unknown_fields=True):
+class EditRequest(Struct, forbid_unknown_fields=True):
     action: Action
     defects: list[Target] = []
     photo: str | None = None

@@ -13,16 +13,16 @@ from bridgeseg.records import Photo
 from bridgeseg.review.actions import act
 from bridgeseg.review.downloads import OFFERED
 from bridgeseg.review.draft import Draft
-from bridgeseg.review.groups import Groups
-from bridgeseg.review.history import History
+from bridgeseg.review.history import UndoHistory
 from bridgeseg.review.index import Clock, Index, times_of
 from bridgeseg.review.jobs import Jobs
 from bridgeseg.review.linked import css, in_words
-from bridgeseg.review.maps import Map
-from bridgeseg.review.pictures import Picture, Pictures
+from bridgeseg.review.linker import Linker
+from bridgeseg.review.maps import TiledMap
+from bridgeseg.review.pictures import RecentPhotos, TiledPhoto
 from bridgeseg.review.problems import read_problems
 from bridgeseg.review.reports import Reports
-from bridgeseg.review.requests import Add, Draw, Judge, Note, Relabel, Request
+from bridgeseg.review.requests import Add, Draw, EditRequest, Judge, Note, Relabel
 from bridgeseg.store import Inspection, admit_class, create_inspection, is_inspection, open_inspection, upgrade
 from bridgeseg.store.carry_over import current_edits
 from bridgeseg.store.changes import CHANGES, verdicts_path
@@ -52,10 +52,10 @@ class Review:
         self.folder, self.notify, self._own_classes = self._inspection.folder, notify, tuple(classes)
         self.reports = Reports(self.folder, notify)
         self.jobs = Jobs(self.folder, models, self.outdate)
-        self._clock, self._history, self._pictures = Clock(), History(), Pictures()
-        self.index, self.groups = Index(self.folder, self._clock), Groups(self.folder, self._clock)
+        self._clock, self._history, self._pictures = Clock(), UndoHistory(), RecentPhotos()
+        self.index, self.linker = Index(self.folder, self._clock), Linker(self.folder, self._clock)
         self._header_time = 0
-        self._map: tuple[str, Map] | None = None
+        self._map: tuple[str, TiledMap] | None = None
         self._map_lock = threading.Lock()
 
     @property
@@ -82,7 +82,7 @@ class Review:
     def finish(self) -> None:
         self.jobs.finish()
         self.index.save()
-        self.groups.finish()
+        self.linker.finish()
         self.reports.finish()
 
     def outdate(self) -> None:
@@ -102,10 +102,10 @@ class Review:
         job = self.jobs.status()  # First: once it has ended, all its photos follow.
         inspection = self.inspection
         self.index.scan(inspection)
-        self.groups.follow(self.index.linking())
+        self.linker.follow(self.index.linking(), inspecting=job["running"])
         problems = [
             *self.index.problems,
-            self.groups.problem,
+            self.linker.problem,
             *inspection.failures.values(),
             *read_problems(self.folder),
         ]
@@ -113,13 +113,13 @@ class Review:
             "classes": [(name, css(colour_of(name))) for name in self.classes],
             "job": job,
             "units": inspection.presentation.units,
-            "linking": self.groups.busy,
+            "linking": self.linker.busy,
             "compared_at": _compared_at(self.folder),
             "problems": [line.replace(f"{self.folder / 'uploads'}/", "") for line in dict.fromkeys(problems) if line],
         }
         with self._clock.lock:
             since = since if since >= self._clock.last_loss else 0
-            lists = {"photos": self.index.since(since), "surfaces": self.groups.since(since)}
+            lists = {"photos": self.index.since(since), "surfaces": self.linker.since(since)}
             return facts | lists | {"all": since == 0, "revision": self._clock.now}
 
     def view(self, name: str) -> dict[str, Any]:
@@ -144,20 +144,20 @@ class Review:
             "pixels": str(source.stat().st_mtime_ns) if source.exists() else "missing",
         }
 
-    def picture(self, name: str) -> Picture:
+    def picture(self, name: str) -> TiledPhoto:
         return self._picture(self.inspection.photo(name, shapes=False, edits=False))
 
-    def map(self, surface_id: str, pixels: str) -> Map:
+    def map(self, surface_id: str, pixels: str) -> TiledMap:
         """Return a surface's map. The latest is kept for as long as the page asks for the same `pixels`."""
         with self._map_lock:
             if self._map is None or self._map[0] != surface_id + pixels:
                 surfaces = [one for one in self.inspection.register().surfaces if one.id == surface_id]
                 if not surfaces:
                     raise InputError(f"There is no surface {surface_id} any more.")
-                self._map = surface_id + pixels, Map(self.inspection, surfaces[0], self.picture)
+                self._map = surface_id + pixels, TiledMap(self.inspection, surfaces[0], self.picture)
             return self._map[1]
 
-    def edit(self, request: Request) -> dict[str, Any]:
+    def edit(self, request: EditRequest) -> dict[str, Any]:
         """Carry out and save a request. Returns the photos that it touched, and under "undo" a token for the step."""
         self._admit(request)
         with edits_lock(self.folder):
@@ -190,7 +190,7 @@ class Review:
             write_decisions(self.folder, after)
         moved = (before.links, before.unlinks, before.removed) != (after.links, after.unlinks, after.removed)
         if reshapes or after != before:
-            self.groups.edited(place=moved or any(one.scale != one.before.scale for one in draft.photos.values()))
+            self.linker.edited(place=moved or any(one.scale != one.before.scale for one in draft.photos.values()))
         summaries = [
             self.index.put(
                 times_of(draft.inspection, name),
@@ -206,10 +206,10 @@ class Review:
         with suppress(InputError, OSError):  # The page is told when it asks.
             self.picture(name).reduced()
 
-    def _picture(self, photo: Photo) -> Picture:
+    def _picture(self, photo: Photo) -> TiledPhoto:
         return self._pictures.get(self.inspection.source_path(photo), photo.width, photo.height)
 
-    def _admit(self, request: Request) -> None:
+    def _admit(self, request: EditRequest) -> None:
         """Make the folder ready for a change: of today's format, and listing the class, since reports go by that."""
         if self.inspection.format != FORMAT:
             upgrade(self.folder)

@@ -11,8 +11,8 @@ from bridgeseg.pipeline.inputs import find_inputs
 from bridgeseg.pipeline.job import Outcome
 from bridgeseg.review.orders import JobFiles, Order
 from bridgeseg.review.problems import note_problems
+from bridgeseg.review.reports import is_held
 from bridgeseg.scales import ScaleOptions
-from bridgeseg.store import holding
 
 _REPORT_EVERY_S = 0.2
 
@@ -44,8 +44,11 @@ class _Watch:
             if now - self._reported >= _REPORT_EVERY_S or done >= total:
                 self._reported = now
                 self._files.report(self.progress)
-                if self._files.cancel.exists() or not self._files.at_work("server"):
-                    raise _Stopped
+                self.stop_if_wanted()
+
+    def stop_if_wanted(self) -> None:
+        if self._files.cancel.exists() or not self._files.at_work("server"):
+            raise _Stopped
 
     def count(self, outcome: Outcome) -> None:
         if outcome.failure:
@@ -89,8 +92,9 @@ def _compare(folder: Path, before: str, watch: _Watch) -> None:
 
 def _carry_out(folder: Path, order: Order, files: JobFiles, watch: _Watch) -> None:
     watch.begin(comparing=order.before is not None)
-    with holding(folder):  # Waiting for another run, or for the review's own linking, is worth no warning.
-        pass
+    while is_held(folder):  # Waiting for another run, or for the review's own linking, is worth no warning.
+        watch.stop_if_wanted()
+        time.sleep(_REPORT_EVERY_S)
     if order.before is not None:
         _compare(folder, order.before, watch)
         return

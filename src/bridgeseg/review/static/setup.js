@@ -43,8 +43,8 @@ function drawChosen() {
   $("#start").textContent = `Inspect ${count(photos, "file")}`;
 }
 
-async function survey({ path, uploaded, refused = [] }) {
-  const found = await post("folders/survey", { path, uploaded });
+async function listElements({ path, uploaded, refused = [] }) {
+  const found = await post("folders/elements", { path, uploaded });
   chosen.delete(found.path);
   drawChosen(); // Its rows are made anew, since they hold their parts.
   chosen.set(found.path, { parts: found.parts, refused });
@@ -71,7 +71,7 @@ export async function showSetup(message = "") {
 
 export async function addFolder(folder) {
   await showSetup();
-  await attempt(dialog, () => survey(folder));
+  await attempt(dialog, () => listElements(folder));
 }
 
 function readScale() {
@@ -101,7 +101,7 @@ async function close(event) {
   if ((await attempt(dialog, saveStructure)) || warned) dialog.close();
 }
 
-$("#choose-folder").onclick = () => chooseFolder("Choose a folder of photos", (path) => survey({ path }));
+$("#choose-folder").onclick = () => chooseFolder("Choose a folder of photos", (path) => listElements({ path }));
 $("#add").onclick = () => $("#files").click();
 $("#start").onclick = () => attempt(dialog, start);
 $("#order").onsubmit = (event) => event.preventDefault();

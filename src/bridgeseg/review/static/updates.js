@@ -6,6 +6,7 @@ import { takeIn } from "./register.js";
 import { emit, state } from "./state.js";
 
 const POLL_MS = { idle: 2000, busy: 700 };
+const FEW_PHOTOS = 50;
 let revision = 0;
 let timer = 0;
 let asking = null;
@@ -27,7 +28,9 @@ export function receive(update) {
 }
 
 export function askLater() {
-  timer = setTimeout(catchUp, POLL_MS[state.job?.running || state.linking ? "busy" : "idle"]);
+  // Every answer during a job has the lists made anew, and long ones would take the cores from it.
+  const busy = state.job?.running ? state.photos.size <= FEW_PHOTOS : state.linking;
+  timer = setTimeout(catchUp, POLL_MS[busy ? "busy" : "idle"]);
 }
 
 async function ask() {

@@ -3,7 +3,6 @@
 import subprocess
 import threading
 import time
-import zlib
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -13,27 +12,31 @@ import msgspec
 from bridgeseg.errors import InputError
 from bridgeseg.review.cache import Cache
 from bridgeseg.review.index import Clock, Linking
-from bridgeseg.review.linked import Answer, Group, Question, answer
+from bridgeseg.review.linked import Answer, LinkedSurface, Question, answer
 from bridgeseg.review.processes import start
 from bridgeseg.store.decisions import decisions_path
 from bridgeseg.store.layout import SURFACES
+from bridgeseg.store.staleness import digest_of, stamp_of
 
 FEW_PHOTOS = 100  # The page waits for so many to be linked.
 LINKED_WITHIN = 12  # So many are not worth a process.
 _LONGEST_WAIT_S = 3
 _FOR_THE_PAGE = ("photos", "others", "findings", "defects")
-_REST = 4  # While photo follows photo, or verdict follows verdict, linking rests this many times as long as it took.
+# Linking rests this many times as long as it took. A run's photos are not placed before its end, so it gains little.
+_REST, _REST_DURING_A_RUN = 4, 50
 
 
-class Groups:
+class Linker:
     def __init__(self, folder: Path, clock: Clock) -> None:
         self._folder, self._clock = folder, clock
-        self._cache = Cache(folder, ".groups", dict[str, tuple[int, Group]])
-        self._groups = self._cache.read("") or {}  # By surface, each with its stamp.
+        self._cache = Cache(folder, ".groups", dict[str, tuple[int, LinkedSurface]])
+        self._surfaces = self._cache.read("") or {}  # By surface, each with its stamp.
         self._working, self._asking = threading.Lock(), threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
         self._made_from: object = None
-        self._count, self._rest_until, self._placings = 0, 0.0, 0
+        self._count = self._placings = 0
+        self._ended_at = self._took_s = 0.0  # Of the latest linking.
+        self._is_awaited = False
         self.busy = False  # What the page has is not the last word.
         self.problem: str | None = None
 
@@ -43,10 +46,10 @@ class Groups:
 
     def edited(self, *, place: bool) -> None:
         """Note a change by the reviewer, who is waiting for it; with `place`, one that moves photos or scales."""
-        self._rest_until = 0
+        self._is_awaited = True
         self._placings += place
 
-    def follow(self, linking: Linking) -> None:
+    def follow(self, linking: Linking, *, inspecting: bool) -> None:
         """Begin to link whatever has changed."""
         self._count = len(linking)
         made_from = (linking, self._files())
@@ -54,7 +57,8 @@ class Groups:
             self.busy = True
             return
         self.busy = made_from != self._made_from or self._placings > 0
-        if not self.busy or time.monotonic() < self._rest_until:
+        rest_s = self._took_s * (_REST_DURING_A_RUN if inspecting else 0 if self._few else _REST)
+        if not self.busy or (time.monotonic() < self._ended_at + rest_s and not self._is_awaited):
             self._working.release()
             return
         thread = threading.Thread(target=self._link, args=(linking, made_from), daemon=True)
@@ -63,15 +67,15 @@ class Groups:
 
     def since(self, stamp: int) -> list[dict[str, Any]]:
         return [
-            {"id": id, "stamp": own, **{name: getattr(group, name) for name in _FOR_THE_PAGE}}
-            for id, (own, group) in self._groups.items()
+            {"id": id, "stamp": own, **{name: getattr(surface, name) for name in _FOR_THE_PAGE}}
+            for id, (own, surface) in self._surfaces.items()
             if own > stamp
         ]
 
     def details(self, id: str) -> msgspec.Raw:
-        for _, group in self._groups.values():
-            if id in group.details:
-                return group.details[id]
+        for _, surface in self._surfaces.values():
+            if id in surface.details:
+                return surface.details[id]
         raise InputError(f"There is no defect {id} any more.")
 
     def map(self, surface_id: str) -> msgspec.Raw:
@@ -81,37 +85,39 @@ class Groups:
         return self._ask(Question(str(self._folder), comparison=True)).other
 
     def finish(self) -> None:
-        self._cache.write("", self._groups)
+        self._cache.write("", self._surfaces)
         if self._process:
             self._process.kill()
             self._process.wait()
 
     def _link(self, linking: Linking, made_from: object) -> None:
-        started, placings = time.monotonic(), self._placings
+        started, placings, self._is_awaited = time.monotonic(), self._placings, False
         try:
-            known = {id: group.made_from for id, (_, group) in self._groups.items()}
+            known = {id: surface.made_from for id, (_, surface) in self._surfaces.items()}
             reply = self._ask(Question(str(self._folder), linking, known, placings > 0))
-            self._publish(reply.groups)
+            self._publish(reply.surfaces)
             self._placings -= placings * reply.placed
             self._made_from, self.problem, self.busy = made_from, None, placings > 0  # Placing changes records too.
         except (InputError, OSError) as error:
             self.problem = f"The photos could not be linked, so a defect may be listed more than once. {error}"
         finally:
-            took = time.monotonic() - started
-            self._rest_until = 0 if self._few else time.monotonic() + _REST * took
+            self._ended_at = time.monotonic()
+            self._took_s = self._ended_at - started
             self._working.release()
 
-    def _publish(self, groups: dict[str, Group | None]) -> None:
+    def _publish(self, surfaces: dict[str, LinkedSurface | None]) -> None:
         with self._clock.lock:
-            if self._groups.keys() - groups.keys():
+            if self._surfaces.keys() - surfaces.keys():
                 self._clock.last_loss = self._clock.tick()
-            self._groups = {id: (self._clock.tick(), new) if new else self._groups[id] for id, new in groups.items()}
+            self._surfaces = {
+                id: (self._clock.tick(), new) if new else self._surfaces[id] for id, new in surfaces.items()
+            }
 
-    def _files(self) -> list[int]:
+    def _files(self) -> list[str]:
         """Return what tells if the decisions, the layout or the ids have changed: they are often rewritten alike."""
         surfaces = self._folder / SURFACES
         paths = decisions_path(self._folder), surfaces / "layout.json", surfaces / "ids.json"
-        return [_checksum(path, path.stat().st_mtime_ns) for path in paths if path.exists()]
+        return [_digest_at(path, stamp_of(path)) for path in paths if path.exists()]
 
     def _ask(self, question: Question) -> Answer:
         reply = answer(question) if self._count <= LINKED_WITHIN else self._ask_process(question)
@@ -131,5 +137,5 @@ class Groups:
 
 
 @lru_cache(maxsize=8)
-def _checksum(path: Path, written_at: int) -> int:
-    return zlib.crc32(path.read_bytes())
+def _digest_at(path: Path, stamp: str) -> str:
+    return digest_of(path)
