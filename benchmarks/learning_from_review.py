@@ -19,7 +19,7 @@ from bridgeseg.datasets import Sample, load_sample, read_dataset
 from bridgeseg.evaluation import evaluate
 from bridgeseg.geometry import fill, paint, regions_of, trace
 from bridgeseg.records import Mask
-from bridgeseg.review.requests import Complete, Draw, Judge, Request, Target
+from bridgeseg.review.requests import Complete, Draw, EditRequest, Judge, Target
 from bridgeseg.review.session import Review
 from bridgeseg.surfaces import Sighting
 
@@ -27,7 +27,7 @@ GOOD_IOU = 0.7  # A finding that fits a true defect this well is accepted as it 
 SMALLEST_PX = 20  # Nobody would draw a speck.
 
 
-def corrections(name: str, photo_defects: list[tuple[int, Mask]], truth: Mask, label: str) -> list[Request]:
+def corrections(name: str, photo_defects: list[tuple[int, Mask]], truth: Mask, label: str) -> list[EditRequest]:
     """Accept each finding that fits, reject the others, and draw every true defect that is then missing."""
     actions = []
     undecided = dict(photo_defects)
@@ -35,11 +35,11 @@ def corrections(name: str, photo_defects: list[tuple[int, Mask]], truth: Mask, l
         true = paint([region], truth.shape)
         fits = [n for n, found in undecided.items() if (found & true).sum() >= GOOD_IOU * (found | true).sum()]
         if fits:
-            actions.append(Request(Judge("accepted"), [Target([Sighting(name, id)]) for id in fits]))
+            actions.append(EditRequest(Judge("accepted"), [Target([Sighting(name, id)]) for id in fits]))
             del undecided[fits[0]]
         elif region.mask.sum() >= SMALLEST_PX:
-            actions.append(Request(Draw(label, outline=trace(region)), photo=name))
-    return [*actions, Request(Judge("rejected"), [Target([Sighting(name, id)]) for id in undecided])]
+            actions.append(EditRequest(Draw(label, outline=trace(region)), photo=name))
+    return [*actions, EditRequest(Judge("rejected"), [Target([Sighting(name, id)]) for id in undecided])]
 
 
 def review_like_the_truth(folder: Path, samples: dict[str, Sample], classes: list[str], complete: bool) -> None:
@@ -50,7 +50,7 @@ def review_like_the_truth(folder: Path, samples: dict[str, Sample], classes: lis
         for label, plane in planes.items():
             found = [(one.id, paint([fill(one.outline, shape)], shape)) for one in photo.defects if one.label == label]
             actions += corrections(name, found, np.equal(plane, 1), label)
-        for action in actions + [Request(Complete(True), photo=name)] * complete:
+        for action in actions + [EditRequest(Complete(True), photo=name)] * complete:
             review.edit(action)
 
 

@@ -179,8 +179,8 @@ def test_a_crack_drawn_beside_another_gives_it_a_spacing_until_it_is_removed(tab
 
 def test_lists_kept_from_an_earlier_run_give_way_to_later_edits(tab, open_tab, folder):
     tab.edit("judge", 1, status="accepted")
-    with open_tab(folder) as earlier:
-        earlier.get("/api/index")
+    (earlier := open_tab(folder)).index()
+    earlier.review.index.save()
     tab.edit("judge", 2, status="rejected")
 
     assert (folder / "edits/.index").exists()

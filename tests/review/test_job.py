@@ -24,7 +24,7 @@ def test_folders_are_shown_and_read_only_for_the_page_that_has_the_key(tab, tmp_
     through_uploads = str(tmp_path / "out/uploads/../../photos")
     for path, body in [
         ("folders", {"path": photos}),
-        ("folders/survey", {"path": photos}),
+        ("folders/elements", {"path": photos}),
         ("folders/locate", {"name": "photos", "sample": []}),
         ("job", {"folders": [photos]}),
         ("job", {"folders": [through_uploads]}),

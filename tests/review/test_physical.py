@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import bridgeseg
-from bridgeseg.review import groups
+from bridgeseg.review import linker
 from bridgeseg.store.layout import read_ids, save_ids
 
 CRACK, BLOT = [("0.png", 1), ("400.png", 1)], [("0.png", 2), ("400.png", 2)]
@@ -124,14 +124,14 @@ def test_the_map_shows_each_defect_where_its_tiles_do(tab):
 
 def test_a_large_inspection_is_linked_in_a_process_with_the_same_result(open_tab, tab, linked, monkeypatch):
     within = tab.defects()
-    monkeypatch.setattr(groups, "FEW_PHOTOS", 0)
-    monkeypatch.setattr(groups, "LINKED_WITHIN", 0)
+    monkeypatch.setattr(linker, "FEW_PHOTOS", 0)
+    monkeypatch.setattr(linker, "LINKED_WITHIN", 0)
     other = open_tab(linked)
     try:
         assert other.defects() == within
         assert len(other.get("/api/map", params={"surface": "P1"}).json()["photos"]) == 2
     finally:
-        other.review.groups.finish()
+        other.review.linker.finish()
 
 
 def test_ids_that_a_comparison_gives_to_other_defects_reach_the_page(tab, linked):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from bridgeseg.review.pictures import Picture
+from bridgeseg.review.pictures import TiledPhoto
 from bridgeseg.review.server import listen
 
 
@@ -80,7 +80,7 @@ def test_tiles_show_their_part_of_the_photo_right_up_to_its_edge(tmp_path, halvi
     ramp = np.linspace(0, 255, 2049).astype(np.uint8)
     Image.fromarray(np.tile(ramp, (300, 1))).save(tmp_path / "strip.png")
 
-    tile = Image.open(io.BytesIO(Picture(tmp_path / "strip.png", 2049, 300).tile(halvings, column, 0)))
+    tile = Image.open(io.BytesIO(TiledPhoto(tmp_path / "strip.png", 2049, 300).tile(halvings, column, 0)))
     assert tile.size == size
     assert tile.getpixel((0, 0))[0] == pytest.approx(ramp[(512 << halvings) * column], abs=3)
 

@@ -4,6 +4,7 @@ import asyncio
 import base64
 import threading
 from contextlib import ExitStack, contextmanager
+from functools import cache
 
 import pytest
 import uvicorn
@@ -19,6 +20,9 @@ PRESS_MS = 110
 REPLY_S = 0.12
 expect.set_options(timeout=PATIENCE_MS)
 
+# The page's pauses between polls and retries are most of a test's time, and no test is about their length.
+HURRY = """const wait = setTimeout;
+  window.setTimeout = (work, ms, ...more) => wait(work, ms >= 700 && ms <= 2000 ? ms / 4 : ms, ...more);"""
 ON_SCREEN = """async ([x, y]) => {
   const [{ view }, { state }] = await Promise.all([import("/static/viewer.js"), import("/static/state.js")]);
   while (!state.picture) await new Promise(requestAnimationFrame);
@@ -49,8 +53,7 @@ class Server:
         self.address = f"http://127.0.0.1:{listener.getsockname()[1]}/#key=key"
         config = uvicorn.Config(self._slowly, interface="asgi3", lifespan="off", log_level="warning", ws="none")
         self._server = uvicorn.Server(config)
-        self._thread = threading.Thread(target=self._server.run, args=[[listener]])
-        self._thread.start()
+        threading.Thread(target=self._server.run, args=[[listener]]).start()
 
     async def _slowly(self, scope, receive, send):
         await asyncio.sleep(REPLY_S if scope["path"].startswith(("/api/edits", "/api/photo", "/api/steps")) else 0)
@@ -68,8 +71,7 @@ class Server:
             self._held = ()
 
     def close(self):
-        self._server.should_exit = True
-        self._thread.join()
+        self._server.should_exit = True  # It takes a fifth of a second, which nothing need wait for.
         self.review.jobs.finish()
 
 
@@ -140,26 +142,39 @@ def serve():
         yield start
 
 
+@pytest.fixture(scope="module")
+def window(browser):
+    """Return the browser's window with or without a touch screen. Opening one takes longer than most tests."""
+
+    @cache
+    def opened(touch):
+        context = browser.new_context(has_touch=touch)
+        context.set_default_timeout(PATIENCE_MS)
+        context.add_init_script(HURRY)
+        context.new_page()  # Or the window would close with each test's tab.
+        return context
+
+    return opened
+
+
 @pytest.fixture
-def visit(browser, serve):
+def visit(window, serve):
     """Open a page in a tab. No script may fail on it, and nothing may be fetched from elsewhere."""
-    faults, contexts = [], []
+    faults, pages = [], []
 
     def open_tab(address, size=(1366, 768), touch=False):
-        context = browser.new_context(viewport={"width": size[0], "height": size[1]}, has_touch=touch)
-        contexts.append(context)
-        context.set_default_timeout(PATIENCE_MS)
-        context.on("weberror", lambda error: faults.append(error.error.stack))
+        pages.append(page := window(touch).new_page())
+        page.set_viewport_size({"width": size[0], "height": size[1]})
+        page.on("pageerror", lambda error: faults.append(error.stack))
         own = tuple(f"{scheme}{address.partition('#')[0]}" for scheme in ("", "blob:"))
-        context.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
-        hand = Hand(context.new_page())
-        hand.page.goto(address)
-        hand.sees("#tally", "reviewed")
+        page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
+        page.goto(address)
+        (hand := Hand(page)).sees("#tally", "reviewed")
         return hand
 
     yield open_tab
-    for context in contexts:
-        context.close()
+    for page in pages:
+        page.close()
     assert not faults
 
 
