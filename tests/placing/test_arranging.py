@@ -97,6 +97,38 @@ def test_a_plain_scale_in_a_slanted_photo_does_not_stretch_the_far_end():
     assert "slanted" in surface.notes[0]
 
 
+@pytest.mark.parametrize("count", [3, 4])
+def test_a_slant_is_proven_by_three_photos(count):
+    cameras = row(count, 15, 10)
+
+    [(_, scales)] = arranged(cameras, {0: TRUE_SCALE})
+
+    assert lengths(scales["2"].homography, cameras[2]) == pytest.approx(1, abs=0.03)
+
+
+def test_a_slant_that_two_photos_only_suggest_is_in_the_stated_error():
+    cameras = [camera((0, 0), 1000, SIZE, 20, 50), camera((400, 0), 1000, SIZE, 5)]
+
+    [(surface, scales)] = arranged(cameras, {0: TRUE_SCALE})
+
+    assert 0.05 < np.abs(lengths(scales["1"].homography, cameras[1]) - 1).max() < 2 * scales["1"].relative_error
+    assert "may be slanted" in surface.notes[0]
+
+
+@pytest.mark.parametrize(("half_angle", "surfaces"), [(40, 2), (0, 1)], ids=["corner", "flat"])
+def test_one_photo_of_a_corner_does_not_join_its_faces(half_angle, surfaces):
+    """Each side's photo looks a little past the edge, where the middle photo goes on and it does not."""
+    random, overlaps = np.random.default_rng(0), []
+    for name, side in ("left", -1), ("right", 1):
+        cameras = camera((0, 0), 1000, SIZE, side * half_angle), camera((side * 300, 0), 1000, SIZE)
+        overlap = overlap_between(("middle", name), cameras, SIZE, random)
+        face = shapely.Polygon(overlap.ground) & shapely.box(800, 0, 800 + 800 * side, 1200)
+        overlaps.append(replace(overlap, ground=tuple(face.exterior.coords[:-1])))
+    photos = [Photo(name, "", *SIZE) for name in ("left", "middle", "right")]
+
+    assert len(arrange(photos, overlaps)) == surfaces
+
+
 def test_a_scale_that_disagrees_is_reported_and_left_out():
     cameras = row(5, 5)
 

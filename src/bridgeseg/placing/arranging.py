@@ -1,21 +1,16 @@
 """Grouping photos into surfaces, and giving each its place and its scale."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
-import shapely
 
-from bridgeseg.geometry import transformed
 from bridgeseg.geometry.lines import line_of
+from bridgeseg.placing.corners import on_one_plane
 from bridgeseg.placing.layout import Arranged, frame_of, laid_out, lens_of, own_scale, scale_plane
 from bridgeseg.placing.overlaps import Overlap
-from bridgeseg.placing.planes import shape_of
 from bridgeseg.records import Photo
 from bridgeseg.surfaces import Placement, Surface
-
-_ON_THE_OTHER_PLANE = 0.6  # The share of an overlap's ground.
 
 
 def arrange(photos: Sequence[Photo], overlaps: Iterable[Overlap]) -> list[Arranged]:
@@ -34,34 +29,10 @@ def arrange(photos: Sequence[Photo], overlaps: Iterable[Overlap]) -> list[Arrang
     if by_pair:
         from bridgeseg.placing.groups import linked_surfaces  # SciPy is slow to import, and lone photos need none.
 
-        arranged += linked_surfaces(photos, _on_one_plane(photos, list(by_pair.values())))
+        arranged += linked_surfaces(photos, on_one_plane(photos, list(by_pair.values())))
     placed = {placement.photo for surface, _ in arranged for placement in surface.placements}
     arranged += [(_alone(photo), {}) for photo in photos if photo.name not in placed]
     return sorted(arranged, key=lambda own: order[own[0].placements[0].photo])
-
-
-def _on_one_plane(photos: Sequence[Photo], overlaps: list[Overlap]) -> list[Overlap]:
-    """Drop the overlaps that would carry a place or a scale round a corner, through a photo that shows both faces."""
-    if not any(overlap.off_plane for overlap in overlaps):
-        return overlaps
-    sides = defaultdict(list)
-    for at, overlap in enumerate(overlaps):
-        grounds = np.array(overlap.ground), transformed(overlap.matrix, overlap.ground)
-        for name, ground, off in zip(
-            (overlap.first, overlap.second), grounds, overlap.off_plane or ((), ()), strict=True
-        ):
-            sides[name].append((at, shape_of(ground), shape_of(off)))
-    dropped = set()
-    for photo in photos:
-        scale = own_scale(photo)
-        marker = shapely.Point(scale_plane(photo, scale)[1]) if scale and scale.marker else None
-        for at, ground, off in sides[photo.name]:
-            if marker and off.contains(marker) and not ground.contains(marker):
-                dropped.add(at)
-            for other, its_ground, _ in sides[photo.name] if off.area and at not in dropped else ():
-                if other not in dropped and (its_ground & off).area > _ON_THE_OTHER_PLANE * its_ground.area:
-                    dropped.add(other if ground.area > its_ground.area else at)
-    return [overlap for at, overlap in enumerate(overlaps) if overlap.clicked or at not in dropped]
 
 
 def _alone(photo: Photo) -> Surface:

@@ -1,6 +1,5 @@
 """A group of photos and their overlaps as a graph: which overlaps to trust, and where to start adjusting from."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +13,7 @@ from scipy.sparse import csgraph
 from bridgeseg.geometry import transformed
 from bridgeseg.placing.adjusting import TiePoints
 from bridgeseg.placing.overlaps import Overlap
-from bridgeseg.placing.planes import zooming
+from bridgeseg.placing.planes import to_pixels
 from bridgeseg.records import Floats, Photo
 
 CONTRADICTION = 0.04  # Of the way from a photo's centre to its corner: more than a bent lens or wall explains.
@@ -22,12 +21,6 @@ _INDEPENDENT_POINTS = 10  # Neighbouring points err together, so an overlap is w
 _LEAST_ERROR = 1e-4
 _MOST_WITNESSES = 4
 _STEPS_IN_A_STAGE = 12
-
-
-def to_pixels(photo: Photo) -> Floats:
-    """Return the homography to a photo's pixels from coordinates with its centre at 0 and its corners 1 away."""
-    radius = math.hypot(photo.width, photo.height) / 2
-    return zooming(radius, radius, (photo.width / 2, photo.height / 2))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,11 +1,15 @@
 """Homographies between views of one plane."""
 
+import math
+
 import numpy as np
 import shapely
 from numpy.typing import ArrayLike
 
 from bridgeseg.geometry import transformed
-from bridgeseg.records import Floats
+from bridgeseg.records import Floats, Photo
+
+USUAL_FOCAL_LENGTH = 1.4  # In half diagonals: 30 mm on full frame.
 
 
 def corners_of(size: ArrayLike) -> Floats:
@@ -17,6 +21,12 @@ def zooming(across: float, down: float, shift: ArrayLike = (0, 0)) -> Floats:
     """Return the homography that zooms and then shifts."""
     x, y = np.asarray(shift, float)
     return np.array([(across, 0, x), (0, down, y), (0, 0, 1)], float)
+
+
+def to_pixels(photo: Photo) -> Floats:
+    """Return the homography to a photo's pixels from coordinates with its centre at 0 and its corners 1 away."""
+    radius = math.hypot(photo.width, photo.height) / 2
+    return zooming(radius, radius, (photo.width / 2, photo.height / 2))
 
 
 def facing(homography: Floats, point: ArrayLike) -> Floats:

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from bridgeseg.geometry import transformed
 from bridgeseg.placing.adjusting import Prior, TiePoints, best_shift
 from bridgeseg.placing.layout import scale_plane
-from bridgeseg.placing.network import to_pixels
-from bridgeseg.placing.planes import zooming
+from bridgeseg.placing.planes import USUAL_FOCAL_LENGTH, to_pixels, zooming
 from bridgeseg.placing.poses import (
     CENTRE,
     LINEAR,
@@ -25,7 +24,6 @@ from bridgeseg.placing.poses import (
 from bridgeseg.records import Floats, Photo
 
 LEAST_SCALE_ERROR = 0.005  # A typed scale states no error, but is not exact.
-USUAL_FOCAL_LENGTH = 1.4  # In half diagonals: 30 mm on full frame.
 _FOCAL_LENGTHS = 0.6, 10.0
 _SQUARED_FOCAL_ERROR = 5.0
 _LEAST_CAMERA_ERROR, _UNKNOWN_CAMERA_ERROR = 0.01, 0.1

@@ -30,8 +30,17 @@ _ROUGHLY_SETTLED = 0.03
 _OPEN_STAGES = 5  # These are adjusted from the start on, whose own tilt is still in doubt.
 _KNOWN_TILT = 0.02
 _LEAST_VIEWS_FOR_TILT = 4
-_NO_CAMERA, _NO_CAMERA_AT_ALL = 0.05, 0.35  # Unexplained stretches.
+# Stretch that no camera explains, in nine photos of ten:
+_SUITS_A_CAMERA, _NO_CAMERA = 0.04, 0.05
+_NEARLY_ALL = 0.9
+# By how many times that must shrink, once the photo of a plain scale may tilt. A few photos can suit by chance, and
+# two always do.
+_SLANT_SUSPECTED, _SLANT_PROVEN, _SLANT_PROVEN_BY_FEW = 2.0, 4.0, 6.0
+_LEAST_VIEWS_FOR_SLANT = 3
+_LEAST_VOTING_ERROR = 0.02
+_FIRST_VOTE_BONUS = 1e-6
 _MOST_CAMERA_ROUNDS = 5
+_CAMERA_SETTLED = 0.02, 0.3  # Relative changes of its focal length and of its error.
 _LEAST_DISAGREEMENT = 0.05
 
 
@@ -47,6 +56,17 @@ class Solution:
     notes: tuple[str, ...]
 
 
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    """One adjustment, under one choice of references."""
+
+    references: list[Reference]
+    poses: Floats
+    camera: Camera
+    notes: tuple[str, ...] = ()
+    if_slanted: Floats | float = 0.0  # How far each photo's scale would be off, relatively, if the reference were.
+
+
 def rough_poses(network: Network) -> tuple[Floats, NDArray[np.bool_]]:
     """Return poses from the overlaps alone, and which overlaps contradict the rest."""
     start = network.middle()
@@ -59,45 +79,56 @@ def rough_poses(network: Network) -> tuple[Floats, NDArray[np.bool_]]:
 def solve(network: Network, rough: Floats) -> Solution:
     """Adjust a network, starting from its rough poses, under the scales that agree."""
     references = _references(network, rough)
-    poses, camera = _settled(network, references[:1])
-    notes: tuple[str, ...] = ()
+    fit = _Fit(references[:1], *_settled(network, references[:1]))
     if len(references) > 1:
-        references, notes = _agreeing(network, poses, references, camera)
-        poses, camera = _settled(network, references)
-    elif references[0].tilt_error == _TAKEN_AS_SQUARE_ON and (slanted := _as_slanted(network, references[0], camera)):
-        references, poses, camera = slanted
-        notes = (f"{network.photos[references[0].photo].name} has the scale, but is slanted: its tilt was corrected.",)
+        agreeing, notes = _agreeing(network, fit.poses, references, fit.camera)
+        fit = _Fit(agreeing, *_settled(network, agreeing), notes)
+    elif references[0].tilt_error == _TAKEN_AS_SQUARE_ON:
+        fit = _checked_for_slant(network, fit)
     # A photo that is taken as square on never quite is, and that tells more the farther the scale is carried.
-    doubt = float(np.clip(camera.error / 2, _KNOWN_TILT, 2 * _KNOWN_TILT))
-    honest = [replace(own, tilt_error=doubt) if own.tilt_error == _TAKEN_AS_SQUARE_ON else own for own in references]
-    draws = likely_poses(poses, network.ties, prior_of(poses, honest, camera))
-    sources = tuple(reference.photo for reference in references)
-    errors = np.hypot(_zoom_scatter(draws), STEP_ERROR * np.sqrt(network.steps_from(sources)))
-    # Scales often share their error, as when one printer made every marker, so many are no surer than the best.
-    errors = np.maximum(errors, min(reference.scale_error for reference in references))
-    if own_scale(network.photos[sources[0]]):
-        return Solution(poses, errors, sources[0], True, sources, notes)
-    tilt_error = max(draws[:, sources[0], PERSPECTIVE].std(0).max(), camera.error / 2)
-    return Solution(
-        poses, errors, sources[0], bool(len(poses) >= _LEAST_VIEWS_FOR_TILT and tilt_error < _KNOWN_TILT), (), ()
+    doubt = float(np.clip(fit.camera.error / 2, _KNOWN_TILT, 2 * _KNOWN_TILT))
+    honest = [
+        replace(own, tilt_error=doubt) if own.tilt_error == _TAKEN_AS_SQUARE_ON else own for own in fit.references
+    ]
+    draws = likely_poses(fit.poses, network.ties, prior_of(fit.poses, honest, fit.camera))
+    sources = tuple(reference.photo for reference in fit.references)
+    errors = np.hypot(
+        np.maximum(_zoom_scatter(draws), fit.if_slanted), STEP_ERROR * np.sqrt(network.steps_from(sources))
     )
+    # Scales often share their error, as when one printer made every marker, so many are no surer than the best.
+    errors = np.maximum(errors, min(reference.scale_error for reference in fit.references))
+    if own_scale(network.photos[sources[0]]):
+        return Solution(fit.poses, errors, sources[0], True, sources, fit.notes)
+    tilt_error = max(draws[:, sources[0], PERSPECTIVE].std(0).max(), fit.camera.error / 2)
+    square_on = bool(len(fit.poses) >= _LEAST_VIEWS_FOR_TILT and tilt_error < _KNOWN_TILT)
+    return Solution(fit.poses, errors, sources[0], square_on, (), ())
 
 
-def _as_slanted(
-    network: Network, reference: Reference, camera: Camera
-) -> tuple[list[Reference], Floats, Camera] | None:
-    """Adjust again with the photo of a plain scale free to tilt. Return the result if only that suits a camera."""
-    few = len(network.photos) <= _LEAST_VIEWS_FOR_TILT  # So few may suit one by chance.
-    if len(network.photos) < 3 or camera.error < (_NO_CAMERA_AT_ALL if few else _NO_CAMERA):
-        return None
-    free = replace(reference, tilt_error=_ANY_TILT)
-    poses, better = _settled(network, [free])
-    strays = better.strays(poses)
-    if max(np.quantile(strays, 0.9), strays[free.photo]) > min(camera.error / 4, _NO_CAMERA):
-        return None
-    # The scale holds in some one direction of that photo, and nothing says which.
-    stretch = np.hypot(*departures(poses, [free])[0, STRETCH])
-    return [replace(free, scale_error=float(np.hypot(free.scale_error, stretch)))], poses, better
+def _checked_for_slant(network: Network, square_on: _Fit) -> _Fit:
+    """Adjust again with the photo of a plain scale free to tilt, if the photos suit no camera while it is square on.
+
+    Where that proves it slanted, its tilt is corrected. Where it only suggests so, the scales state the difference.
+    """
+    (reference,), count = square_on.references, len(network.photos)
+    before = np.quantile(square_on.camera.strays(square_on.poses), _NEARLY_ALL)
+    if before < _SUITS_A_CAMERA:
+        return square_on
+    free, name = replace(reference, tilt_error=_ANY_TILT), network.photos[reference.photo].name
+    poses, camera = _settled(network, [free])
+    strays = camera.strays(poses)
+    after = max(np.quantile(strays, _NEARLY_ALL), strays[free.photo])
+    needed = _SLANT_PROVEN if count > _LEAST_VIEWS_FOR_TILT else _SLANT_PROVEN_BY_FEW
+    if count >= _LEAST_VIEWS_FOR_SLANT and after < min(before / needed, _NO_CAMERA):
+        # The scale holds in some one direction of that photo, and nothing says which.
+        stretch = np.hypot(*departures(poses, [free])[0, STRETCH])
+        free = replace(free, scale_error=float(np.hypot(free.scale_error, stretch)))
+        return _Fit([free], poses, camera, (f"{name} has the scale, but is slanted: its tilt was corrected.",))
+    if after > before / _SLANT_SUSPECTED:
+        return square_on
+    zooms = np.linalg.svd(linear_maps(poses) @ np.linalg.inv(linear_maps(square_on.poses)), compute_uv=False)
+    if_slanted = np.abs(np.log(zooms)).max(1)
+    note = f"{name} has the scale, and may be slanted: sizes in the other photos may be {if_slanted.max():.0%} off."
+    return replace(square_on, if_slanted=if_slanted, notes=(note,) if if_slanted.max() > _LEAST_DISAGREEMENT else ())
 
 
 def _chained(network: Network, reference: Reference) -> Floats:
@@ -140,7 +171,7 @@ def _settled(network: Network, references: list[Reference]) -> tuple[Floats, Cam
         before, camera = camera, refocused(camera, poses, network.ties, references)
         poses = adjusted(poses, network.ties, prior_of(poses, references, camera))
         camera = with_error(camera, poses)
-        if np.allclose(astuple(camera), astuple(before), rtol=(0.02, 0.3)):
+        if np.allclose(astuple(camera), astuple(before), rtol=_CAMERA_SETTLED):
             break
     return poses, camera
 
@@ -154,7 +185,7 @@ def _agreeing(
     errors = np.array([reference.scale_error for reference in references])
     order = np.argsort(zooms, kind="stable")
     # A typed scale claims no error, but must not outvote a measured one on that account. The first breaks a tie.
-    votes = (1 + 1e-6 * (np.arange(len(zooms)) == 0)) / np.maximum(errors, 0.02)
+    votes = (1 + _FIRST_VOTE_BONUS * (np.arange(len(zooms)) == 0)) / np.maximum(errors, _LEAST_VOTING_ERROR)
     median = order[np.searchsorted(np.cumsum(votes[order]), votes.sum() / 2)]
     draws = likely_poses(poses, network.ties, prior_of(poses, references[:1], camera))
     drawn = departures(draws, references)[..., ZOOM]
