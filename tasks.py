@@ -6,12 +6,14 @@ lint          run ruff, mypy and import-linter
 newest        run the tests that need no torch on a built wheel, with the newest versions that it allows
 lowest        the same with the lowest versions
 lowest-train  the same with the `train` extra too
+gpu           check a CUDA machine and compare the papers' networks on it, offline; --help says more
 pin           bring constraints.txt into line with pyproject.toml; --upgrade takes the newest versions
 """
 
 from __future__ import annotations
 
 import hashlib
+import importlib.util
 import os
 import re
 import shutil
@@ -71,6 +73,14 @@ def lint(arguments: list[str]) -> None:
         run(programs_of(".venv-dev") / program, *options, *arguments)
 
 
+def gpu(arguments: list[str]) -> None:
+    """Use this Python if it has torch: a machine that is offline has its own build for CUDA, and can install none."""
+    python = sys.executable if importlib.util.find_spec("torch") else programs_of(".venv-dev") / "python"
+    search_path = os.pathsep.join(filter(None, [str(ROOT / "src"), os.environ.get("PYTHONPATH")]))
+    command = [python, ROOT / "benchmarks" / "gpu.py", *arguments]
+    subprocess.run(command, env=os.environ | {"PYTHONPATH": search_path}, check=True)
+
+
 def test_wheel(resolution: str, extras: tuple[str, ...], arguments: list[str]) -> None:
     """Test what users get: a wheel made from the source archive, and its dependencies without the constraints."""
     uv = programs_of(".venv-uv") / "uv"
@@ -101,6 +111,7 @@ TASKS = {
     "newest": lambda arguments: test_wheel("highest", WITHOUT_TORCH, arguments),
     "lowest": lambda arguments: test_wheel("lowest-direct", WITHOUT_TORCH, arguments),
     "lowest-train": lambda arguments: test_wheel("lowest-direct", (*WITHOUT_TORCH, "train"), arguments),
+    "gpu": gpu,
     "pin": pin,
 }
 

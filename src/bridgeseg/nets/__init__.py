@@ -56,6 +56,7 @@ NETWORKS = {
     "segformer-slim": Network("trans_dcn", "SegFormer", SLIM_ENCODER | {"decoder_width": 64}),
     "pid-mhenet-slim": Network("pid_mhenet", "PIDMHENet", SLIM_PID_MHENET),
     "unet-slim": Network("pid_mhenet", "PIDMHENet", SLIM_PID_MHENET | {"pid": False, "mfedb": False}),
+    "compact-modules": Network("compact_modules", "CompactModules"),
     "unet-vgg16": _smp("unet", "tu-vgg16.tv_in1k"),
     "unet-resnet18": _smp("unet", "tu-resnet18.a1_in1k"),
     "unet-resnet50": _smp("unet", "tu-resnet50.a1_in1k"),

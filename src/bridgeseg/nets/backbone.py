@@ -9,6 +9,7 @@ from bridgeseg.nets.weights import downloading
 
 MOBILENET = "mobilenetv4_conv_small.e2400_r224_in1k"
 MOBILENET_WIDTHS = (32, 32, 64, 96, 128)  # At strides 2 to 32.
+RARE_LOGIT = -3.5  # Where the networks on it start their outputs, since defects are rare.
 
 
 def mobilenet_stages(pretrained: bool) -> list[nn.Module]:

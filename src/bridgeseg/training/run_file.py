@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -14,9 +14,12 @@ from bridgeseg.training.checkpoint import CHECKPOINT_FILE
 from bridgeseg.training.config import NETWORK_ALONE, Config
 from bridgeseg.training.tensor_files import WEIGHTS_FILE
 
+T = TypeVar("T")
+
 FORMAT_VERSION = 2
 RUN_FILE = "run.json"
-FREE_TO_CHANGE = {"device", "workers", "checkpoint_s", "data"}  # The photos are compared by name, so data may move.
+# The photos are compared by name, so data may move.
+FREE_TO_CHANGE = {"device", "workers", "cuda_graph", "checkpoint_s", "data"}
 
 
 class Record(msgspec.Struct, frozen=True):
@@ -26,18 +29,27 @@ class Record(msgspec.Struct, frozen=True):
     options: dict[str, Any] | None = None  # The network's, as it was built. A later release may ship another parent.
 
 
+class _Versioned(msgspec.Struct):
+    format_version: int = 0
+
+
+def read_versioned(path: Path, kind: type[T], newest: int, remedy: str) -> T:
+    """Read a JSON file that has a `format_version`. `remedy` tells the user what to do if it is damaged."""
+    text = read_text(path)
+    try:
+        if msgspec.json.decode(text, type=_Versioned).format_version > newest:
+            raise InputError(f"{path}: made by a newer bridgeseg. Upgrade to read it.")
+        return msgspec.json.decode(text, type=kind)
+    except msgspec.MsgspecError as error:
+        raise InputError(f"{path}: damaged ({error}). {remedy}") from None
+
+
 def begun_with(out: Path) -> Record | None:
     """Return the record of the run in a folder, if it has come far enough to be resumed."""
     path = out / RUN_FILE
     if not (path.exists() and any((out / name).exists() for name in (CHECKPOINT_FILE, WEIGHTS_FILE))):
         return None
-    try:
-        fields = msgspec.json.decode(read_text(path), type=dict)
-        if fields.get("format_version", 0) > FORMAT_VERSION:
-            raise InputError(f"{out}: made by a newer bridgeseg. Upgrade to resume it.")
-        record = msgspec.convert(fields, Record)
-    except msgspec.MsgspecError as error:
-        raise InputError(f"{path}: damaged ({error}). Choose another --out.") from None
+    record = read_versioned(path, Record, FORMAT_VERSION, "Choose another --out.")
     if record.format_version > 1:
         return record
     # Version 1 took only weights from a parent, and its shipped networks had no options of their own.

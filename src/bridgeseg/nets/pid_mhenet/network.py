@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from torch import Tensor, nn
 
-from bridgeseg.nets.backbone import TimmBackbone
+from bridgeseg.nets.backbone import RARE_LOGIT, TimmBackbone
 from bridgeseg.nets.layers import crop_to, pad_to
 from bridgeseg.nets.pid_mhenet.decoder import MFEDB, UpBlock
 from bridgeseg.nets.pid_mhenet.encoder import I_WIDTHS, PIDEncoder, Skip, plain_convs
@@ -52,7 +52,9 @@ def _encoder(options: PIDMHENetOptions, pretrained: bool) -> PIDEncoder | TimmBa
 def _classifier(width: int, classes: int, options: PIDMHENetOptions) -> nn.Sequential:
     """The finest map of ResNet and MobileNet is half the size of the image, so they need one more step up."""
     if options.backbone == "mobilenet":
-        return nn.Sequential(nn.Conv2d(width, classes, 1), nn.Upsample(scale_factor=2, mode="bilinear"))
+        conv = nn.Conv2d(width, classes, 1)
+        nn.init.constant_(conv.get_parameter("bias"), RARE_LOGIT)
+        return nn.Sequential(conv, nn.Upsample(scale_factor=2, mode="bilinear"))
     up = []
     if options.backbone == "resnet50":
         up = [nn.UpsamplingBilinear2d(scale_factor=2), *plain_convs(width, width, 2, options.batch_norm)]

@@ -4,11 +4,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from bridgeseg.nets.backbone import RARE_LOGIT
 from bridgeseg.nets.layers import conv_norm, enlarge, he_conv
 from bridgeseg.nets.trans_dcn.options import TransDCNOptions
 
 STRIDE = 4
-RARE_LOGIT = -3.5
 
 
 def separable(inputs: int, outputs: int) -> nn.Sequential:

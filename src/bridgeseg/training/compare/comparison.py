@@ -16,6 +16,8 @@ from bridgeseg.training.config import BUDGETS, NETWORK_ALONE, Config, Seed, make
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.+-]{0,63}")  # It becomes part of file names.
 SET_AT_THE_TOP = ("data", "seed")
 SAME_FOR_ALL = (*BUDGETS, "read", "classes")
+# Arms that train together share their crops, their device and their clock.
+SAME_WHEN_TOGETHER = ("batch", "crop_px", "zoom", "view_px", "enlarge", "augment", "validations", "device")
 
 
 class _File(Struct, forbid_unknown_fields=True):
@@ -23,6 +25,7 @@ class _File(Struct, forbid_unknown_fields=True):
     train: dict[str, Any] = {}
     title: str = ""
     data: str | None = None
+    together: bool = False
     seeds: Annotated[list[Seed], Meta(min_length=1, max_length=100)] = []
 
 
@@ -44,7 +47,13 @@ class Trial:
     @property
     def config(self) -> Config:
         """Networks are compared by their pixels, so none is helped or held back by a rule."""
-        return make_config(self.settings, NETWORK_ALONE, {"seed": self.seed})
+        training = {key: value for key, value in self.settings.items() if key != "pace"}
+        return make_config(training, NETWORK_ALONE, {"seed": self.seed})
+
+    @property
+    def pace(self) -> float:
+        """The share of the steps that it takes part in, when arms train together."""
+        return self.settings.get("pace", 1.0)
 
     @property
     def name(self) -> str:
@@ -57,6 +66,7 @@ class Comparison:
     data: Path | None
     seeds: tuple[int, ...]
     arms: tuple[Arm, ...]
+    together: bool = False
 
     def trials(self, arms: Sequence[str] = (), seeds: Sequence[int] = ()) -> list[Trial]:
         """Return the chosen trials, or all: every arm with the first seed before any with the second."""
@@ -91,7 +101,24 @@ def read_comparison(path: Path, data: Path | None = None, overrides: dict[str, A
         except InputError as error:
             raise InputError(f"{path}, arm {number}: {error}") from None
     data = data or (None if file.data is None else path.parent / Path(file.data).expanduser())
-    return Comparison(file.title or path.stem, data, tuple(dict.fromkeys(file.seeds or [0])), tuple(arms))
+    seeds = tuple(dict.fromkeys(file.seeds or [0]))
+    comparison = Comparison(file.title or path.stem, data, seeds, tuple(arms), file.together)
+    _check_together(comparison, path)
+    return comparison
+
+
+def _check_together(comparison: Comparison, path: Path) -> None:
+    trials = comparison.trials(seeds=comparison.seeds[:1])
+    if not comparison.together:
+        if any("pace" in trial.settings for trial in trials):
+            raise InputError(f"{path}: `pace` needs `together = true` at the top of the file.")
+        return
+    configs = [trial.config for trial in trials]
+    if any(config.teacher for config in configs):
+        raise InputError(f"{path}: arms that train together cannot have a teacher.")
+    for key in SAME_WHEN_TOGETHER:
+        if len({getattr(config, key) for config in configs}) > 1:
+            raise InputError(f"{path}: arms that train together need the same `{key}`. Set it in [train] alone.")
 
 
 def _arm(name: str, names: list[str], table: dict[str, Any], shared: dict[str, Any], overrides: dict[str, Any]) -> Arm:
@@ -106,6 +133,8 @@ def _arm(name: str, names: list[str], table: dict[str, Any], shared: dict[str, A
     if own := [key for key in SAME_FOR_ALL if key in table]:
         raise InputError(f"`{own[0]}` must be the same for every arm, so it belongs in [train].")
     settings = merged(shared, {key: value for key, value in table.items() if key not in ("name", "against")}, overrides)
-    config = make_config(settings)
+    if type(pace := settings.get("pace", 1.0)) not in (int, float) or not 0 < pace <= 1:
+        raise InputError(f"`pace` is a share of the steps, above 0 and at most 1 (got {pace!r}).")
+    config = Trial(name, 0, settings).config
     nets.read_options(config.net, config.options)
     return Arm(name, against, settings)

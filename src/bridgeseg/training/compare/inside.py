@@ -117,9 +117,9 @@ def _middle(rgb: Rgb) -> Rgb:
     return np.ascontiguousarray(rgb[top : top + SIDE_PX, left : left + SIDE_PX])
 
 
-def _defect_cell(chances: Array) -> Cell:
+def _defect_cell(probabilities: Array) -> Cell:
     """Return the cell of a likely defect near the middle, where the fewest taps fall outside the map."""
-    likely = chances.max(0)
+    likely = probabilities.max(0)
     places = np.argwhere(likely >= 0.9 * likely.max())
     y, x = places[np.square(places - np.array(likely.shape) / 2).sum(1).argmin()] // STRIDE
     return int(x), int(y)

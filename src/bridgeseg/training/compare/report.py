@@ -34,7 +34,7 @@ def write_report(comparison: Comparison, out: Path, measure_latency: bool = True
         return None
     latency_ms = latencies({arm: seeds[0].card for arm, seeds in results.items()}, out, measure_latency)
     rows = make_rows(comparison.arms, results, latency_ms)
-    page = markdown(comparison.title, rows, [result for seeds in results.values() for result in seeds])
+    page = markdown(comparison.title, rows, results)
     write_atomic(out / "table.md", page)
     write_atomic(out / "table.json", msgspec.json.encode({"format_version": FORMAT_VERSION, "rows": rows}))
     draw_learning_curves(results, out / "curves.png")

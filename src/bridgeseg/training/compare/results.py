@@ -5,12 +5,12 @@ from typing import Any
 
 import msgspec
 
-from bridgeseg.errors import InputError, UsageError
-from bridgeseg.files import read_text, write_atomic
+from bridgeseg.errors import UsageError
+from bridgeseg.files import write_atomic
 from bridgeseg.segment import ModelCard
 from bridgeseg.training.checkpoint import History
 from bridgeseg.training.compare.comparison import Trial
-from bridgeseg.training.run_file import FREE_TO_CHANGE
+from bridgeseg.training.run_file import FREE_TO_CHANGE, read_versioned
 
 FORMAT_VERSION = 1
 
@@ -44,13 +44,7 @@ def read_result(out: Path, trial: Trial) -> Result | None:
     """Return a finished trial's result. One that was made with other settings is refused, never reused."""
     if not (path := result_path(out, trial)).exists():
         return None
-    try:
-        fields = msgspec.json.decode(read_text(path), type=dict)
-        if fields.get("format_version", 0) > FORMAT_VERSION:
-            raise InputError(f"{path}: made by a newer bridgeseg. Upgrade to read it.")
-        result = msgspec.convert(fields, Result)
-    except msgspec.MsgspecError as error:
-        raise InputError(f"{path}: damaged ({error}). Delete it to run that arm again.") from None
+    result = read_versioned(path, Result, FORMAT_VERSION, "Delete it to run that arm again.")
     keys = sorted((result.settings | trial.settings).keys() - FREE_TO_CHANGE)
     if changed := [key for key in keys if result.settings.get(key) != trial.settings.get(key)]:
         raise UsageError(f"{path} was made with other {', '.join(changed)}. Restore them, or choose another --out.")

@@ -1,11 +1,13 @@
 """The papers' scores with 95% intervals. Every arm is scored on the same resampled test sets, so they can be paired."""
 
+import math
 import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import stdtrit
 
 from bridgeseg.evaluation.scores import RESAMPLES
 from bridgeseg.training.compare.results import Result
@@ -44,6 +46,35 @@ def mean_over_seeds(results: Sequence[Result]) -> dict[str, Draws]:
     return {name: np.mean([each[name] for each in scores], 0) for name in scores[0]}
 
 
-def estimate(draws: Draws) -> Estimate:
+class SeedMargins(NamedTuple):
+    """What the luck of training adds to a 95% interval, each way."""
+
+    score: float = 0.0  # To an arm's mean over the seeds.
+    gain: float = 0.0  # To the difference between two arms' means.
+
+
+def seed_margins(scores: NDArray[np.float64]) -> SeedMargins:
+    """Return Student's margins for scores of shape (arms, seeds), with the variance pooled over the arms.
+
+    What a seed does to all arms alike, as through its crops, is no part of a gain's variance.
+    """
+    arms, seeds = scores.shape
+    if seeds < 2:
+        return SeedMargins()
+
+    def margin(deviations: NDArray[np.float64], freedom: int) -> float:
+        variance = np.square(deviations).sum() / freedom
+        return float(stdtrit(freedom, 0.975) * np.sqrt(variance / seeds))
+
+    within_arms = scores - scores.mean(1, keepdims=True)
+    residuals = within_arms - within_arms.mean(0)
+    gain = math.sqrt(2) * margin(residuals, (arms - 1) * (seeds - 1)) if arms > 1 else 0.0
+    return SeedMargins(margin(within_arms, arms * (seeds - 1)), gain)
+
+
+def estimate(draws: Draws, seed_margin: float = 0.0, lowest: float = 0.0) -> Estimate:
+    """The photos and the seeds are independent, so their margins add as squares."""
     with warnings.catch_warnings(action="ignore"):
-        return Estimate(float(draws[0]), *np.nanpercentile(draws[1:], [2.5, 97.5]).tolist())
+        value, (low, high) = float(draws[0]), np.nanpercentile(draws[1:], [2.5, 97.5])
+    below, above = np.hypot([value - low, high - value], seed_margin)
+    return Estimate(value, *np.clip([value - below, value + above], lowest, 1).tolist())

@@ -1,13 +1,16 @@
 """The comparison's table, for reading (Markdown) and for programs (JSON)."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from bridgeseg.errors import printable
 from bridgeseg.training.compare.comparison import Arm
 from bridgeseg.training.compare.results import Result
-from bridgeseg.training.compare.scores import Estimate, estimate, mean_over_seeds, scores_of
+from bridgeseg.training.compare.scores import Estimate, SeedMargins, estimate, mean_over_seeds, scores_of, seed_margins
 
 
 @dataclass(frozen=True)
@@ -23,9 +26,24 @@ class Row:
     miou_gain: Estimate | None  # Over the arm `against`, on the same resampled photos.
 
 
+def shared_seeds(results: Mapping[str, list[Result]]) -> set[int]:
+    """Return the seeds that every arm has finished."""
+    return set.intersection(*({result.seed for result in seeds} for seeds in results.values()))
+
+
+def margins_by_score(results: Mapping[str, list[Result]]) -> defaultdict[str, SeedMargins]:
+    shared = shared_seeds(results)
+    scores = [[scores_of(result) for result in seeds if result.seed in shared] for seeds in results.values()]
+    margins = defaultdict[str, SeedMargins](SeedMargins)
+    for name in scores[0][0] if shared else ():
+        margins[name] = seed_margins(np.array([[seed[name][0] for seed in arm] for arm in scores]))
+    return margins
+
+
 def make_rows(arms: Sequence[Arm], results: Mapping[str, list[Result]], latency_ms: Mapping[str, float]) -> list[Row]:
     """Return a row for each arm that has a result."""
     draws = {name: mean_over_seeds(seeds) for name, seeds in results.items()}
+    margins = margins_by_score(results)
     return [
         Row(
             arm=arm.name,
@@ -33,10 +51,10 @@ def make_rows(arms: Sequence[Arm], results: Mapping[str, list[Result]], latency_
             gmac=seeds[0].gmac,
             latency_ms=latency_ms.get(arm.name),
             steps=round(sum(result.history.step for result in seeds) / len(seeds)),
-            scores={name: estimate(score) for name, score in draws[arm.name].items()},
+            scores={name: estimate(score, margins[name].score) for name, score in draws[arm.name].items()},
             miou_by_seed={result.seed: float(scores_of(result)["mIoU"][0]) for result in seeds},
             against=arm.against,
-            miou_gain=estimate(draws[arm.name]["mIoU"] - draws[arm.against]["mIoU"])
+            miou_gain=estimate(draws[arm.name]["mIoU"] - draws[arm.against]["mIoU"], margins["mIoU"].gain, lowest=-1)
             if arm.against in draws and arm.against != arm.name
             else None,
         )
@@ -52,7 +70,7 @@ def percent(score: Estimate | None, sign: str = "") -> str:
     return f"{value} ({low} to {high})"
 
 
-def markdown(title: str, rows: Sequence[Row], results: Sequence[Result]) -> str:
+def markdown(title: str, rows: Sequence[Row], by_arm: Mapping[str, list[Result]]) -> str:
     """Return the page: what each arm scored, how it differs from its rival, and what it costs."""
     scores = [[row.arm, *map(percent, row.scores.values())] for row in rows]
     rest = [
@@ -67,15 +85,20 @@ def markdown(title: str, rows: Sequence[Row], results: Sequence[Result]) -> str:
         ]
         for row in rows
     ]
+    results, seeds = [result for own in by_arm.values() for result in own], len(shared_seeds(by_arm))
+    luck = (
+        f"The intervals include the luck of training, as {seeds} seeds of each arm show it."
+        if seeds > 1
+        else "The intervals leave out the luck of training, until every arm has two seeds or more."
+    )
     devices = ", ".join(sorted({result.device for result in results}))
     paragraphs = [
         f"# {_plain(title)}",
-        f"Scores in % on {sum(results[0].test_photos)} test photos, with 95% intervals from resampling the photos. "
+        f"Scores in % on {sum(results[0].test_photos)} test photos, with 95% intervals. "
         f"mIoU and mPA include the background. Trained on: {devices}.",
         _grid(["Arm", *rows[0].scores], scores),
         _grid(["Arm", "mIoU gain", "mIoU by seed", "Steps", "Parameters, M", "GMAC", "Latency, ms"], rest),
-        "The intervals leave out the luck of training: trust a gain only if it is also larger than the spread between "
-        "seeds. GMAC and latency are for one tile of 512 x 512 px, the latency in ONNX Runtime on one thread.",
+        f"{luck} GMAC and latency are for one tile of 512 x 512 px, the latency in ONNX Runtime on one thread.",
     ]
     return "\n\n".join(paragraphs) + "\n"
 

@@ -4,7 +4,8 @@ import hashlib
 import math
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -18,24 +19,40 @@ from bridgeseg.evaluation.counts import confusion, count
 from bridgeseg.nets.cost import cost_of
 from bridgeseg.records import Rgb
 from bridgeseg.segment import Segmenter
+from bridgeseg.segment.cores import allowed_cores
 from bridgeseg.training.checkpoint import CHECKPOINT_FILE, History
 from bridgeseg.training.compare.comparison import Comparison, Trial
 from bridgeseg.training.compare.inside import draw_inside
 from bridgeseg.training.compare.plots import save_predictions
 from bridgeseg.training.compare.results import Result, read_result, result_path, save_result
+from bridgeseg.training.compare.together import train_together
 from bridgeseg.training.device import device_named
 from bridgeseg.training.plan import Weighted, spread
 from bridgeseg.training.predictor import segmenter_of
-from bridgeseg.training.run import train_on
+from bridgeseg.training.run import Progress, Say, train_on
 from bridgeseg.training.weights import load_net
 
 SHOWN_PHOTOS = 5
+SCORING_THREADS = 4
 
 
 @dataclass
 class Outcome:
     failures: list[str] = field(default_factory=list)  # One line for each trial that failed; the others went on.
     paused: bool = False
+
+
+@dataclass(frozen=True)
+class Sitting:
+    """One call of `compare`."""
+
+    minutes: float
+    photo: Rgb | None
+    say: Say
+    began: float = field(default_factory=time.monotonic)
+
+    def is_over(self) -> bool:
+        return time.monotonic() > self.began + 60 * self.minutes
 
 
 class _TimeIsUp(Exception):
@@ -87,13 +104,19 @@ def count_groups(segmenter: Segmenter, samples: Sequence[Sample]) -> tuple[list[
     return list(photos.values()), [counts[g].tolist() for g in photos], [matrices[g].tolist() for g in photos]
 
 
-def finish_trial(trial: Trial, dataset: Dataset, history: History, out: Path, photo: Rgb | None) -> None:
-    """Test a trained arm and draw it. The result is saved last, since it marks the trial as done."""
-    run, device, test = out / "runs" / trial.name, device_named(trial.config.device), dataset.split("test")
+def draw_trial(trial: Trial, dataset: Dataset, out: Path, photo: Rgb | None) -> None:
+    """Draw a trained arm's masks of some test photos, and its insides."""
+    run, shown = out / "runs" / trial.name, spread(dataset.split("test"), SHOWN_PHOTOS)
     net, card = load_net(run)
-    segmenter, shown = segmenter_of(net.to(device), card), spread(test, SHOWN_PHOTOS)
-    save_predictions(segmenter, shown, run / "test-samples.png")
+    save_predictions(segmenter_of(net.to(device_named(trial.config.device)), card), shown, run / "test-samples.png")
     draw_inside(net, card, load_sample(shown[0])[0] if photo is None else photo, out / "inside" / trial.name)
+
+
+def score_trial(trial: Trial, dataset: Dataset, history: History, out: Path) -> None:
+    """Test a trained arm and save its result, which marks the trial as done."""
+    device = device_named(trial.config.device)
+    net, card = load_net(out / "runs" / trial.name)
+    segmenter, test = segmenter_of(net.to(device), card), dataset.split("test")
     test_photos, counts, matrices = count_groups(segmenter, test)
     parameters, gmac = cost_of(net)
     result = Result(
@@ -111,7 +134,45 @@ def finish_trial(trial: Trial, dataset: Dataset, history: History, out: Path, ph
         confusion=matrices,
     )
     save_result(out, trial, result)
+
+
+def run_alone(trial: Trial, dataset: Dataset, out: Path, sitting: Sitting, step: Progress) -> None:
+    """Train, draw and test one trial."""
+    # A pause goes back to the last checkpoint, so even a short sitting needs several.
+    every_s = min(trial.config.checkpoint_s, 15 * sitting.minutes)
+    config, run = msgspec.structs.replace(trial.config, checkpoint_s=every_s), out / "runs" / trial.name
+
+    def step_or_pause(done: float, total: float) -> None:
+        step(done, total)
+        if sitting.is_over() and done < total:
+            raise _TimeIsUp
+
+    history = train_on([Weighted(dataset)], run, config, False, step_or_pause, sitting.say)
+    draw_trial(trial, dataset, out, sitting.photo)
+    score_trial(trial, dataset, history, out)
     (run / CHECKPOINT_FILE).unlink()  # Five times the size of the weights, and of no more use.
+
+
+def run_together(trials: Sequence[Trial], dataset: Dataset, out: Path, step: Progress) -> list[str]:
+    """Train and test the arms of one seed. Return a line for each that failed."""
+    learners = train_together(trials, [Weighted(dataset)], out / "runs", step)
+    trained = [learner for learner in learners if not learner.failure]
+    with ThreadPoolExecutor(min(SCORING_THREADS, allowed_cores())) as pool:
+        list(pool.map(lambda learner: score_trial(learner.trial, dataset, learner.history, out), trained))
+    return [f"{learner.trial.name}: {learner.failure}" for learner in learners if learner.failure]
+
+
+def unfinished(comparison: Comparison, trials: Sequence[Trial], dataset: Dataset, out: Path) -> list[list[Trial]]:
+    """Return the trials that have no result: one in each list or, if they train together, all of one seed."""
+    results = {trial.name: read_result(out, trial) for trial in comparison.trials()}
+    for trial in comparison.trials():
+        if (result := results[trial.name]) and result.photos != digest_of(dataset):
+            raise UsageError(f"{result_path(out, trial)} was made from other photos. Choose another --out.")
+    if not comparison.together:
+        return [[trial] for trial in trials if not results[trial.name]]
+    # A seed trains as a whole: by the clock, an arm that came later would get other steps than the rest.
+    seeds = dict.fromkeys(trial.seed for trial in trials if not results[trial.name])
+    return [comparison.trials(seeds=[seed]) for seed in seeds]
 
 
 def run_trials(
@@ -121,38 +182,35 @@ def run_trials(
     *,
     stop_after_minutes: float = math.inf,
     photo: Rgb | None = None,
-    progress: Callable[[float, float], None] = lambda done, total: None,
-    say: Callable[[str], None] = lambda line: None,
+    progress: Progress = lambda done, total: None,
+    say: Say = lambda line: None,
 ) -> Outcome:
     """Run whichever of `trials` are unfinished. `photo` is the one on which the networks' insides are drawn."""
     if comparison.data is None:
         raise UsageError("Name the dataset with --data, or as `data` at the top of the file.")
-    deadline, outcome = time.monotonic() + 60 * stop_after_minutes, Outcome()
+    sitting, outcome = Sitting(stop_after_minutes, photo, say), Outcome()
     dataset = with_test_split(comparison.data, trials[0].config.read)
     claim_folder(out, comparison.data)
-    results = {trial.name: read_result(out, trial) for trial in comparison.trials()}
-    for trial in comparison.trials():
-        if (result := results[trial.name]) and result.photos != digest_of(dataset):
-            raise UsageError(f"{result_path(out, trial)} was made from other photos. Choose another --out.")
+    waiting = unfinished(comparison, trials, dataset, out)
     for line in dataset.warnings:
         say(line)
-    sources, waiting = [Weighted(replace(dataset, warnings=()))], [each for each in trials if not results[each.name]]
-    for number, trial in enumerate(waiting):
+    dataset = replace(dataset, warnings=())
+    for number, group in enumerate(waiting):
 
         def step(done: float, total: float, number: int = number) -> None:
             progress(number + done / total, len(waiting))
-            if time.monotonic() > deadline and done < total:
-                raise _TimeIsUp
 
-        # A pause goes back to the last checkpoint, so even a short sitting needs several.
-        every_s = min(trial.config.checkpoint_s, 15 * stop_after_minutes)
-        config = msgspec.structs.replace(trial.config, checkpoint_s=every_s)
-        say(f"{trial.name} ({number + 1} of {len(waiting)})")
+        name = f"seed{group[0].seed}" if comparison.together else group[0].name
         try:
-            history = train_on(sources, out / "runs" / trial.name, config, False, step, say)
-            finish_trial(trial, dataset, history, out, photo)
+            if comparison.together and number and sitting.is_over():
+                raise _TimeIsUp
+            say(f"{name} ({number + 1} of {len(waiting)})")
+            if comparison.together:
+                outcome.failures += run_together(group, dataset, out, step)
+            else:
+                run_alone(group[0], dataset, out, sitting, step)
         except (InputError, torch.OutOfMemoryError) as error:
-            outcome.failures.append(f"{trial.name}: {error}")
+            outcome.failures.append(f"{name}: {error}")
         except _TimeIsUp:
             outcome.paused = True
             break
