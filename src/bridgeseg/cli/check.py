@@ -17,27 +17,16 @@ if TYPE_CHECKING:
     from bridgeseg.datasets.survey import Survey
 
 
+@labels.with_label_options
 def check(
     data: Annotated[Path, Argument(help="The folder that a labelling tool exported.")],
     as_json: Annotated[bool, Option("--json", help="Print only JSON.")] = False,
     sheet: Annotated[Path | None, Option(help="Where to save the contact sheet. Default: a temporary file.")] = None,
-    layout: labels.Layout = None,
-    photos: labels.Photos = None,
-    masks: labels.Masks = None,
-    extra_masks: labels.ExtraMasks = None,
-    sound: labels.Sound = None,
-    classes: labels.Classes = None,
-    rename: labels.Rename = None,
-    count_into: labels.CountInto = None,
-    keep: labels.Keep = None,
-    boxes: labels.Boxes = None,
-    scribbles: labels.Scribbles = None,
-    line_width_px: labels.LineWidth = None,
-    group: labels.Group = None,
-    ignore_splits: labels.IgnoreSplits = None,
+    *,
+    label_settings: labels.LabelSettings,
 ) -> None:
     """Count a dataset's labels, draw a contact sheet, and find what would spoil training."""
-    options = labels.read_options(locals())
+    options = labels.read_options(label_settings)
     import msgspec
 
     from bridgeseg.datasets.read import scan_dataset

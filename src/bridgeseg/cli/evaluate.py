@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from bridgeseg.evaluation import Scores
 
 
+@labels.with_label_options
 def evaluate(
     data: Annotated[Path, Argument(help="The folder that a labelling tool exported.")],
     split: Annotated[str | None, Option(help="train, val, test or all. Default: test, else val, else all.")] = None,
@@ -26,23 +27,11 @@ def evaluate(
     html: Annotated[Path | None, Option(help="Write a page with the heat map, curves and worst photos.")] = None,
     seed: Annotated[int, Option(help="For --split val where the set has none: the seed that training used.")] = 0,
     threads: Annotated[int | None, Option(help="Cores for the network. Default: all that are allowed.")] = None,
-    layout: labels.Layout = None,
-    photos: labels.Photos = None,
-    masks: labels.Masks = None,
-    extra_masks: labels.ExtraMasks = None,
-    sound: labels.Sound = None,
-    classes: labels.Classes = None,
-    rename: labels.Rename = None,
-    count_into: labels.CountInto = None,
-    keep: labels.Keep = None,
-    boxes: labels.Boxes = None,
-    scribbles: labels.Scribbles = None,
-    line_width_px: labels.LineWidth = None,
-    group: labels.Group = None,
-    ignore_splits: labels.IgnoreSplits = None,
+    *,
+    label_settings: labels.LabelSettings,
 ) -> None:
     """Score a model, or any tool's saved masks, against labels."""
-    options = labels.read_options(locals())
+    options = labels.read_options(label_settings)
     if model and predictions:
         raise UsageError("Give either --model or --predictions.")
     if html and html.suffix.lower() not in (".html", ".htm"):
@@ -59,12 +48,14 @@ def evaluate(
     dataset = read_dataset(data, options)
     saved = open_predictions(predictions, dataset) if predictions else None
     split, samples = choose_photos(dataset, split, seed, saved)
+    if saved:
+        saved.reserve([sample.name for sample in samples])
     predict = (
         from_saved(saved) if saved else from_model(load_model(*model or (), threads=threads), probabilities=bool(html))
     )
     tally = Tally(samples)
     with progress_bar("Scoring") as progress:
-        tally.add_all(samples, predict, progress, 1 if saved else threads or allowed_cores())
+        tally.add_all(samples, predict, progress, threads or allowed_cores())
     scores, warnings = tally.scores(), [*dataset.warnings, *(saved.warnings if saved else ()), *tally.warnings()]
     if as_json:
         print(json.dumps(scores.as_dict() | {"split": split, "warnings": warnings}, indent=1))

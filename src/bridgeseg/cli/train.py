@@ -9,6 +9,7 @@ from bridgeseg.cli import labels
 from bridgeseg.cli.console import complain, progress_bar
 
 
+@labels.with_label_options
 def train(
     out: Annotated[Path, Option(metavar="RUN", help="The run's folder. The same command resumes a broken run.")],
     data: Annotated[list[Path] | None, Argument(help="Labelled datasets or reviewed inspection folders.")] = None,
@@ -23,29 +24,16 @@ def train(
     batch: Annotated[int | None, Option(help="Crops in a step, per process.")] = None,
     seed: Annotated[int | None, Option(help="Fixes the split, the crops and the first weights.")] = None,
     device: Annotated[str | None, Option(help="auto (default), cpu, cuda, cuda:1, mps or xpu.")] = None,
-    layout: labels.Layout = None,
-    photos: labels.Photos = None,
-    masks: labels.Masks = None,
-    extra_masks: labels.ExtraMasks = None,
-    sound: labels.Sound = None,
-    classes: labels.Classes = None,
-    rename: labels.Rename = None,
-    count_into: labels.CountInto = None,
-    keep: labels.Keep = None,
-    boxes: labels.Boxes = None,
-    scribbles: labels.Scribbles = None,
-    line_width_px: labels.LineWidth = None,
-    group: labels.Group = None,
-    ignore_splits: labels.IgnoreSplits = None,
+    *,
+    label_settings: labels.LabelSettings,
 ) -> None:
     """Train a model on your labels. Ends with RUN/model.onnx."""
-    read = labels.label_settings(locals())
     from bridgeseg import training
     from bridgeseg.training.config import read_settings
 
     options: dict[str, Any] = {"net": net, "minutes": minutes, "epochs": epochs, "steps": steps, "start": start}
-    options |= {"pretrained": pretrained, "preset": preset, "batch": batch, "seed": seed, "read": read}
-    options |= {"device": device}
+    options |= {"pretrained": pretrained, "preset": preset, "batch": batch, "seed": seed}
+    options |= {"device": device, "read": label_settings}
     given = {key: value for key, value in options.items() if value is not None}
     settings = training.make_config(read_settings(config) if config else {}, given)
     with progress_bar("Training") as progress:

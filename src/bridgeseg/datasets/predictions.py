@@ -58,6 +58,12 @@ class SavedMasks:
         stems = (f"{photo.stem}{mark}{ending}" for ending in MASK_ENDINGS for mark in "_-")
         return self._index.find(photo.parts[:-1], f"{photo.name}.png", photo.stem, photo.name, *stems)
 
+    def reserve(self, names: Sequence[str]) -> None:
+        """Give a mask that fits several photos to the first of them, in whatever order they are read afterwards."""
+        for name in names:
+            if path := self.find(name):
+                self._claims.setdefault(path, name)
+
     def read(self, name: str, size: Size) -> dict[str, Mask]:
         """Return a bool (H, W) mask for each class, at the upright photo's `size` (width, height)."""
         if (regions := self.listed(name, size)) is not None:

@@ -112,6 +112,16 @@ def from_saved(masks: SavedMasks) -> Predictor:
     return predict
 
 
+@dataclass(frozen=True)
+class _Counted:
+    """What one photo adds to a tally."""
+
+    counts: PhotoCounts
+    predicted: tuple[str, ...]  # The classes that its prediction came for.
+    confusion: NDArray[np.int64]
+    histograms: dict[str, NDArray[np.int64]]
+
+
 class Tally:
     """Gathers the counts of a set. It keeps a few numbers for each photo, and no pixels."""
 
@@ -124,6 +134,33 @@ class Tally:
 
     def add(self, sample: Sample, prediction: Prediction) -> None:
         """Count one photo. A labelled class that the prediction lacks counts as missed."""
+        self._take(self._counted(sample, prediction))
+
+    def add_all(self, samples: Sequence[Sample], predict: Predictor, progress: Progress, threads: int = 1) -> None:
+        """Count every photo that can be read, and note the others in the scores' `failures`.
+
+        Photos are predicted and counted side by side, since a small one is a single tile and would keep only one
+        core busy. There is one more of them than cores, whose tiles wait while another is counted.
+        """
+
+        def count_one(sample: Sample) -> _Counted:
+            return self._counted(sample, predict(sample))
+
+        largest_px = max((math.prod(sample.size) for sample in samples), default=1)
+        at_once = max(1, min(threads + 1 if threads > 1 else 1, PIXELS_AT_ONCE // largest_px))
+        with ThreadPoolExecutor(at_once) as pool:
+            try:
+                queued = deque(pool.submit(count_one, sample) for sample in samples)
+                for done in range(1, len(samples) + 1):
+                    try:
+                        self._take(queued.popleft().result())
+                    except InputError as error:
+                        self._failures.append(str(error))
+                    progress(done, len(samples))
+            finally:
+                pool.shutdown(cancel_futures=True)
+
+    def _counted(self, sample: Sample, prediction: Prediction) -> _Counted:
         planes, prediction = load_labels(sample), prediction.named_as(sample.naming)
         masks = {name: _checked(prediction.masks.get(name), plane, sample) for name, plane in planes.items()}
         counts = {
@@ -132,31 +169,20 @@ class Tally:
             )
             for name, plane in planes.items()
         }
-        self._photos.append(PhotoCounts(sample.name, sample.group, counts))
-        self.predicted |= dict.fromkeys(prediction.masks)
-        if planes:
-            self._matrix += confusion(masks, planes, self.classes)
-        for name in planes.keys() & prediction.probabilities.keys():
-            self.histograms[name] = histogram(prediction.probabilities[name], planes[name]) + self.histograms.get(
-                name, 0
-            )
+        rated = planes.keys() & prediction.probabilities.keys()
+        return _Counted(
+            PhotoCounts(sample.name, sample.group, counts),
+            tuple(prediction.masks),
+            confusion(masks, planes, self.classes) if planes else np.zeros_like(self._matrix),
+            {name: histogram(prediction.probabilities[name], planes[name]) for name in rated},
+        )
 
-    def add_all(self, samples: Sequence[Sample], predict: Predictor, progress: Progress, threads: int = 1) -> None:
-        """Count every photo that can be read, and note the others in the scores' `failures`.
-
-        Photos are predicted side by side, since a small one is a single tile and would keep only one core busy.
-        """
-        largest_px = max((math.prod(sample.size) for sample in samples), default=1)
-        at_once = max(1, min(threads, PIXELS_AT_ONCE // largest_px))
-        with ThreadPoolExecutor(at_once) as pool:
-            waiting = deque(pool.submit(predict, sample) for sample in samples[:at_once])
-            for index, sample in enumerate(samples):
-                waiting.extend(pool.submit(predict, each) for each in samples[index + at_once : index + at_once + 1])
-                try:
-                    self.add(sample, waiting.popleft().result())
-                except InputError as error:
-                    self._failures.append(str(error))
-                progress(index + 1, len(samples))
+    def _take(self, counted: _Counted) -> None:
+        self._photos.append(counted.counts)
+        self.predicted |= dict.fromkeys(counted.predicted)
+        self._matrix += counted.confusion
+        for name, levels in counted.histograms.items():
+            self.histograms[name] = levels + self.histograms.get(name, 0)
 
     def warnings(self) -> list[str]:
         unknown = [name for name in self.classes if name not in self.predicted]
