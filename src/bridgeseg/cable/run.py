@@ -26,7 +26,7 @@ from bridgeseg.errors import InputError, UsageError
 from bridgeseg.files import write_atomic
 from bridgeseg.mapping.unrolled import coverage_text
 from bridgeseg.pipeline.registering import place_and_link
-from bridgeseg.pipeline.threads import one_opencv_thread
+from bridgeseg.pipeline.threads import single_threaded_libraries
 from bridgeseg.report import write_defaults
 from bridgeseg.segment import Segmenter, load_model
 from bridgeseg.segment.cores import allowed_cores
@@ -60,7 +60,7 @@ def inspect_cable(
     with (
         writing(out, model.classes, settings, notify) as inspection,
         tempfile.TemporaryDirectory(prefix=".tiles-", dir=inspection.folder) as scratch,
-        one_opencv_thread(),
+        single_threaded_libraries(),
         ThreadPoolExecutor(min(cores, len(footage)), thread_name_prefix="camera") as pool,
     ):
         found = first_pass(rig, footage, strips, pool, lambda share: progress(0.35 * share, 1))

@@ -21,7 +21,7 @@ from bridgeseg.files import write_atomic
 from bridgeseg.linking.ids import Ids, inherited
 from bridgeseg.pipeline import Progress
 from bridgeseg.pipeline.registering import place_and_link
-from bridgeseg.pipeline.threads import one_opencv_thread
+from bridgeseg.pipeline.threads import single_threaded_libraries
 from bridgeseg.report import write_defaults
 from bridgeseg.segment.cores import allowed_cores
 from bridgeseg.store import Inspection, holding, open_inspection, upgrade
@@ -54,7 +54,7 @@ def find_changes(
     check_cables(earlier, later)
     with closing(open_visit(earlier)) as old, closing(open_visit(later)) as unplaced:
         notes = _check(old, unplaced)
-        with holding(later.folder, notify), one_opencv_thread():
+        with holding(later.folder, notify), single_threaded_libraries():
             later = upgrade(later.folder)
             place_and_link(later, allowed_cores())
             with closing(open_visit(later)) as new:

@@ -24,12 +24,12 @@ from bridgeseg.pipeline.plan import Plan, make_plan
 from bridgeseg.pipeline.process import is_video
 from bridgeseg.pipeline.registering import place_and_link
 from bridgeseg.pipeline.settings import Settings
-from bridgeseg.pipeline.threads import Runner, on_threads, one_opencv_thread
+from bridgeseg.pipeline.threads import Runner, on_threads, single_threaded_libraries
 from bridgeseg.report import write_defaults
 from bridgeseg.store import Inspection, save_failures, save_presentation, set_aside, update_header, writing
 from bridgeseg.store.folder import SET_ASIDE
 from bridgeseg.store.recovery import recover, without_copies
-from bridgeseg.store.runs import Run
+from bridgeseg.store.runs import Run, save_run
 from bridgeseg.store.staleness import digest
 from bridgeseg.structure import Structure
 
@@ -97,14 +97,14 @@ def run_batch(
         inspection = _make_way(inspection, plan, {name: source for name, (source, _) in stored.items()}, listeners)
         tasks = _tasks(plan, settings, out, listeners.notify)
         alone = len(stored.keys() | plan.sources.keys()) == 1 and not any(map(is_video, tasks))
-        job = Job(inspection, settings, digest(detector.fingerprint, run.version), run, alone)
+        job = Job(inspection, settings, digest(detector.fingerprint, run.version), run, save_run(out, run), alone)
         job, known = with_past(job, plan)
         inspection = _run_tasks(job, detector, tasks, inputs, listeners, runner or on_threads(cores))
         inspection = keep_copies(keep_settings(inspection, plan, known, listeners.notify), plan)
-        with one_opencv_thread():
-            place_and_link(inspection, cores)
-        if reports:
-            write_defaults(inspection, listeners.notify)
+        with single_threaded_libraries():
+            place_and_link(inspection, cores, maps=reports)
+            if reports:
+                write_defaults(inspection, listeners.notify)
     return inspection
 
 

@@ -23,6 +23,7 @@ class Job:
     settings: "Settings"
     fingerprint: str  # Of the model files, or of the masks that stand in for them.
     run: "Run"
+    run_name: str  # Under which `run` is stored.
     alone: bool = False  # The inspection has one photo, so there is nothing to place it against.
     lost: "dict[str, list[Head]]" = field(default_factory=dict)  # Photos without their file, by their pixels' checksum.
     taken: frozenset[str] = frozenset()  # Identities that another file of the same picture may have.

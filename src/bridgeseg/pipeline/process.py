@@ -166,7 +166,7 @@ def _inspect(job: Job, detector: Detector, picture: _Picture, pixels: Pixels, st
         run=run,
     )
     photo = _described(job, picture, photo, origin.given, pixels, metadata)
-    found = detector.find(picture.mask_name, pixels, step)
+    found = detector.find(picture.mask_name, canvas.pyramid, step)
     if photo.scale and photo.scale.marker:
         found = [rest for pieces in found if (rest := scales.off_marker(pieces, photo.scale))]
     if len(found) > MAX_DEFECTS:
@@ -228,7 +228,8 @@ def _origin_and_run(job: Job, picture: _Picture, earlier: Head | None, checksum:
     # A marker is looked for in the pixels and hides what is found on it, so any change starts from the photo.
     marked = given.scale.marker_mm or given.row.scale.marker_mm
     finder = digest(job.fingerprint, sizing) if marked else job.fingerprint
-    return Origin(finder, sizing, picture.stamp, picture.digest, checksum, given), save_run(job.inspection.folder, run)
+    run_name = job.run_name if run is job.run else save_run(job.inspection.folder, run)
+    return Origin(finder, sizing, picture.stamp, picture.digest, checksum, given), run_name
 
 
 def _stamp_and_digest(task: Task, stored: Head | VideoRecord | None) -> tuple[str, str]:

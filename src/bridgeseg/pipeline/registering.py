@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from bridgeseg.pipeline.overlaps import as_decided, current_overlaps
 from bridgeseg.pipeline.sizes import sized
 from bridgeseg.placing import Overlap, arrange, overlap_groups
 from bridgeseg.records import Photo, Scale
+from bridgeseg.report.stitched import stitch_map
 from bridgeseg.store import Inspection, save_record
 from bridgeseg.store.decisions import read_decisions
 from bridgeseg.store.edits import read_edits
@@ -17,11 +19,30 @@ from bridgeseg.store.layout import Arranged, read_ids, read_layout, save_ids, sa
 from bridgeseg.store.sheath import given_surfaces
 from bridgeseg.store.staleness import digest
 
+_MAPS_AT_ONCE = 4  # Each holds its photos in memory.
 _NO_SCALE, _LINKED_SCALE = "No scale:", "Scale source is 'linked', as"
 
 
-def place_and_link(inspection: Inspection, cores: int) -> None:
-    """Do only what has changed. Each step's file is whole, so a kill loses no more than the step. Hold the folder."""
+def place_and_link(inspection: Inspection, cores: int, *, maps: bool = False) -> None:
+    """Do only what has changed. Each step's file is whole, so a kill loses no more than the step. Hold the folder.
+
+    Linking keeps one core busy. With `maps`, the others stitch the pictures that the report will ask for.
+    """
+    _place(inspection, cores)
+    register = inspection.register()
+    joined = [surface for surface in register.surfaces if maps and len(surface.placements) > 1]
+    with ThreadPoolExecutor(min(cores, _MAPS_AT_ONCE), thread_name_prefix="map") as pool:
+        try:
+            # A map that fails is left to the report, which tries again and names the cause.
+            largest_first = sorted(joined, key=lambda surface: -len(surface.placements))
+            stitching = [pool.submit(stitch_map, inspection, surface) for surface in largest_first]
+            register.save()
+            wait(stitching)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def _place(inspection: Inspection, cores: int) -> None:
     given = {one.photo for surface in given_surfaces(inspection) for one in surface.placements}
     heads = {head.name: head for head in inspection.heads() if head.name not in given}
     photos = [_with_own_scale(inspection, name) for name in heads]
@@ -34,7 +55,6 @@ def place_and_link(inspection: Inspection, cores: int) -> None:
             photo = _with_linked_scale(inspection.photo(name, edits=False, doubtful=True), carried.get(name))
             save_record(inspection, sized(inspection, photo), head.origin)
     save_layout(inspection.folder, layout)
-    inspection.register().save()
 
 
 def _with_own_scale(inspection: Inspection, name: str) -> Photo:

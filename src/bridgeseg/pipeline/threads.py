@@ -8,6 +8,7 @@ from functools import partial
 from itertools import islice
 
 import cv2
+from threadpoolctl import threadpool_limits
 
 from bridgeseg.errors import InputError
 from bridgeseg.media.photo import photo_size
@@ -73,7 +74,7 @@ def _run(
             step(task, 0)
             return process(job, detector, task, partial(step, task))
 
-    with one_opencv_thread(), ThreadPoolExecutor(threads, thread_name_prefix="photo") as pool:
+    with single_threaded_libraries(), ThreadPoolExecutor(threads, thread_name_prefix="photo") as pool:
         try:
             yield from _as_completed(partial(pool.submit, work), tasks, _QUEUED_PER_THREAD * threads)
         finally:
@@ -105,11 +106,12 @@ def _megapixels(task: Task) -> float:
 
 
 @contextmanager
-def one_opencv_thread() -> Iterator[None]:
-    """The cores are all busy with tiles and photos; OpenCV's own threads would only wait for each other."""
+def single_threaded_libraries() -> Iterator[None]:
+    """The cores are busy with tiles and photos: OpenCV's and BLAS's own threads would only wait for each other."""
     before = cv2.getNumThreads()
     cv2.setNumThreads(1)
     try:
-        yield
+        with threadpool_limits(1, "blas"):
+            yield
     finally:
         cv2.setNumThreads(before)

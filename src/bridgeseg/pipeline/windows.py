@@ -36,11 +36,16 @@ def interiors_of(width: int, height: int) -> list[Box]:
     return [(left, top, right, bottom) for (top, bottom), (left, right) in product(_spans(height), _spans(width))]
 
 
+def is_one_window(pixels: Pixels) -> bool:
+    """Tell whether a picture goes to the models just as it is."""
+    return len(interiors_of(pixels.shape[1], pixels.shape[0])) == 1 and not isinstance(pixels, HasGaps)
+
+
 def find_by_windows(find: FindRegions, pixels: Pixels, step: Callable[[float], None] | None = None) -> list[Pieces]:
     """Return every defect, whole across windows and off any no-data. `step` hears the share that is done."""
-    interiors = interiors_of(pixels.shape[1], pixels.shape[0])
-    if len(interiors) == 1 and not isinstance(pixels, HasGaps):
+    if is_one_window(pixels):
         return [[region] for region in find(pixels[:, :])]
+    interiors = interiors_of(pixels.shape[1], pixels.shape[0])
     exact = isinstance(pixels, HasGaps) and pixels.gaps_are_exact
     found, waiting = list[Pieces](), deque[Future[list[Pieces]]]()
     # While one window is read or judged, the other's tiles keep the cores busy. Only this thread reads the file.
