@@ -5,6 +5,7 @@ The CSV has the columns site, width_mm, mm_per_px and profile (grey levels acros
 
 import argparse
 import csv
+from itertools import product
 from pathlib import Path
 from unittest import mock
 
@@ -22,6 +23,16 @@ DARKNESSES = np.arange(0.80, 0.9401, 0.01)
 RENDERED_WIDTHS_PX = (0.5, 1, 2, 3, 5, 10, 20, 40)
 ANGLES = 12
 SIDE_PX = 420
+ALONG = np.linspace(-160, 160, 321)
+# Along the crack, as shares of its largest width. The chips go beyond it: each is as long as it is wide.
+SHAPES = {
+    "Even": np.ones_like(ALONG),
+    "Tapering to a quarter at one end": np.interp(ALONG, (-160, 160), (0.25, 1)),
+    "Closing at both ends": np.cos(ALONG / 115),
+    "A third as wide, but for 70 px": np.where(np.abs(ALONG - 30) < 35, 1, 1 / 3),
+    "Even, with three chips four times as wide": np.where(np.abs(ALONG % 100 - 20) < 1, 4, 1),
+}
+LARGEST_WIDTHS_PX = (1.5, 3, 6)
 
 
 def gauged_photo(profile: str) -> tuple[np.ndarray, np.ndarray]:
@@ -72,11 +83,10 @@ def gauged(path: Path) -> None:
         )
 
 
-def rendered_crack(seed: int, width: float, darkness: float) -> tuple[Defect, float]:
+def rendered_crack(seed: int, width: float | np.ndarray, darkness: float) -> tuple[Defect, float]:
     """Measure a gently winding crack on blurred, noisy, compressed concrete; return it and its true length."""
     rng = np.random.default_rng(seed)
-    along = np.linspace(-160, 160, 321)
-    path = (along + 8j * np.sin(along / 45 + seed)) * np.exp(1j * np.pi * seed / ANGLES)
+    path = (ALONG + 8j * np.sin(ALONG / 45 + seed)) * np.exp(1j * np.pi * seed / ANGLES)
     crack = Crack(np.column_stack([path.real, path.imag]) + SIDE_PX / 2 + rng.random(2), np.full(len(path), width))
     picture = concrete(rng, SIDE_PX, SIDE_PX)
     covered, mask = coverage([crack], picture.shape)
@@ -97,6 +107,18 @@ def rendered() -> None:
         print(f"| {width:g} | {off[0]:+.2f} | {length:+.1%} | {off[1]:+.2f} |")
 
 
+def largest() -> None:
+    """Print how the graded width compares with the true largest width of cracks that vary along their length."""
+    print("| Crack | Largest width over the true one: median (range) | Covered |\n|---|---|---|")
+    for name, shape in SHAPES.items():
+        ratios, covered = [], []
+        for width, seed in product(LARGEST_WIDTHS_PX, range(ANGLES)):
+            defect, _ = rendered_crack(seed, width * shape, 0.9)
+            ratios.append(defect.max_width_px / width)
+            covered.append(defect.max_width_interval_px[0] <= width <= defect.max_width_interval_px[1])
+        print(f"| {name} | {np.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f}) | {np.mean(covered):.0%} |")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("gauged", nargs="?", type=Path)
@@ -104,3 +126,5 @@ if __name__ == "__main__":
         gauged(table)
         print()
     rendered()
+    print()
+    largest()

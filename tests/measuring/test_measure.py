@@ -322,3 +322,27 @@ def test_a_mirrored_shifted_or_brighter_wall_has_the_same_sizes():
 
     for crack in others:
         assert (crack.length_px, crack.max_width_px) == pytest.approx((first.length_px, first.max_width_px), rel=0.05)
+
+
+def test_a_line_as_faint_as_the_grain_may_have_no_width_at_all():
+    assert only(photo(20, 0.1), band(20, 5)).width_interval_px[0] == 0
+
+
+def test_the_interval_reaches_down_to_the_hairline_within_a_stained_stretch():
+    stain = photo(0, np.where(np.abs(X - 200) < 50, 9.0, 0.0), darkness=0.35)
+
+    crack = only(np.minimum(stain, photo(0, 1)), band(0, 13))
+
+    assert crack.max_width_interval_px[0] < 1.5
+
+
+def test_a_crack_has_the_same_sizes_alone_and_among_others():
+    rgb = np.minimum(photo(10, 2 + np.sin(X / 20)), np.roll(photo(0, 9), 100, axis=0))
+    regions = regions_of("crack", band(10, 7) | band(0, 13, 100) | drawn([(30, 30), (90, 40)], [(60, 35), (70, 70)]))
+
+    together = measure_regions(rgb, regions)
+
+    for region, crack in zip(regions, together, strict=True):
+        (alone,) = measure_regions(rgb, [region])
+        sizes = [(each.length_px, each.width_px, each.max_width_px) for each in (alone, crack)]
+        assert sizes[0] == pytest.approx(sizes[1], abs=0.011)

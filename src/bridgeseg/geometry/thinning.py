@@ -39,11 +39,12 @@ class PackedMasks:
         self._strides = np.repeat(self.size[:, 0].astype(np.int32), [len(flat) for flat in places])
         self.cells[self._places] = INNER
 
-    def holds(self, region: Ints, points: Floats) -> NDArray[np.bool_]:
-        """Say which of (N, K, 2) photo points lie in their row's region, given as (N,)."""
-        size, corner = self.size[region, None], self.corner[region, None]
-        x, y = (np.clip(points[..., i] - corner[..., i], 0, size[..., i] - 1).astype(np.int64) for i in (0, 1))
-        return self.cells[self.start[region, None] + y * size[..., 0] + x] > 0
+    def holds(self, region: Ints, points: Floats, steps: Floats, multiples: Floats) -> NDArray[np.bool_]:
+        """Return (K, N): whether each of (N, 2) points, moved by K multiples of its step, lies in its (N,) region."""
+        in_box, size = (points - self.corner[region]).T.astype(np.float32), self.size[region].T.astype(np.int32)
+        x, y = in_box[:, None] + multiples.astype(np.float32)[:, None] * steps.T.astype(np.float32, order="C")[:, None]
+        x, y = (np.minimum(np.maximum(at.astype(np.int32), 0), side - 1) for at, side in zip((x, y), size, strict=True))
+        return self.cells.take(y * self.size[region, 0] + x + self.start[region]) > 0
 
     def thin(self) -> Skeleton:
         """Peel the regions by Guo and Hall's (1989) two alternating rules, looking only at exposed pixels."""

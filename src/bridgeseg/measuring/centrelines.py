@@ -1,108 +1,73 @@
-"""Smooth centrelines that reach the ends of their regions, and the stations along them where widths are read."""
+"""Smooth centrelines through regions, from one end of each to the other."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import NamedTuple
+from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bridgeseg.geometry.thinning import PackedMasks, Skeleton
+from bridgeseg.geometry.thinning import Skeleton
 from bridgeseg.measuring.branches import chains_of
-from bridgeseg.measuring.line_ends import SIDE_REACH_RADII, bent_end, true_end
-from bridgeseg.measuring.shapes import distances_along, interpolated, normals_of
+from bridgeseg.measuring.groups import Groups, Polylines
+from bridgeseg.measuring.line_ends import bent_points, true_ends
 from bridgeseg.records import Floats, Ints, Region
 
-STATION_STEP_PX = 4.0
-STATIONS_PER_BRANCH = 600  # Beyond this the stations of a long branch move apart.
-LEAST_TANGENT_SPAN_PX = 3.0  # To either side of a station; on a wide crack, its radius.
-FORK_CLEARANCE_RADII, FORK_CLEARANCE_PX = 2, 2
 LEAST_SMOOTHING_PX, SMOOTHING_RADII = 1.6, 1 / 3  # The sigma that takes the pixel steps out of a line.
-CENTRING_SAMPLES = 12  # To each side of a station.
-
-
-class _RoughLine(NamedTuple):
-    points: Floats  # (N, 2)
-    radii: Floats  # Roughly the distance from each to the edge of the mask.
-    forked: NDArray[np.bool_]
+LEAST_SIGMAS_PER_LINE = 3  # A shorter line is smoothed less.
+KERNEL_SIGMAS = 2.5  # How far the Gaussian reaches.
+END_HEADING_RADII, END_HEADING_PX = 2, 6  # Together: the stretch before an end that gives its direction.
+SPECK_HALF_LENGTH_PX = 0.01
 
 
 @dataclass(frozen=True, eq=False)
-class Branch:
-    """One stretch of a region's centreline."""
+class Branches:
+    """B lines of N points in all."""
 
-    region: int
+    region: Ints  # (B,)
+    groups: Groups  # Of the points, by branch.
     points: Floats  # (N, 2)
-    length: float
-    forks: int  # How many lie on it.
-    stations: slice  # Its rows of `Stations`.
+    radius: Floats  # (N,) roughly the distance to the region's edge.
+    at_fork: NDArray[np.bool_]  # (N,)
+
+    def lines(self) -> Polylines:
+        return Polylines(self.points, self.groups)
+
+    def parts(self, branch: Ints, skipped: Ints | int, counts: Ints) -> "Branches":
+        """Return `counts` points of each of these branches, after those skipped. Beyond its ends, the ends repeat."""
+        groups = Groups(counts)
+        starts, stops = self.groups.starts[branch], self.groups.stops[branch]
+        rows = np.clip(groups.spread(starts + skipped) + groups.place, groups.spread(starts), groups.spread(stops - 1))
+        return Branches(self.region[branch], groups, self.points.take(rows, 0), self.radius[rows], self.at_fork[rows])
 
 
-@dataclass(frozen=True, eq=False)
-class Stations:
-    """Places along the branches, branch after branch."""
-
-    branch: Ints  # (N,)
-    along: Floats  # (N,) distance from the start of the branch.
-    points: Floats  # (N, 2)
-    normals: Floats  # (N, 2) of length one.
-    radius: Floats  # (N,) how far the region reaches to either side.
-    clear: NDArray[np.bool_]  # (N,) away from forks and ends, where a width across means something.
-
-
-def centrelines(regions: Sequence[Region]) -> tuple[list[Branch], Stations]:
-    """Return at least one branch for each region, none of which may be empty."""
-    masks = PackedMasks(regions)
-    branches, rows, count = [], [], 0
-    for region, rough in _rough_lines(regions, masks.thin()):
-        points, radii, forked = _finished(rough, masks, region)
-        along = distances_along(points)
-        rows.append(_stations(points, along, radii, forked))
-        own = slice(count, count + len(rows[-1][0]))
-        branches.append(Branch(region, points, float(along[-1]), int(forked.sum()), own))
-        count = own.stop
-
-    number = np.repeat(np.arange(len(rows)), [len(row[0]) for row in rows])
-    along, points, tangents, radii, clear = (np.concatenate(column) for column in zip(*rows, strict=True))
-    normals, owners = normals_of(tangents), np.array([branch.region for branch in branches])[number]
-    points, radii = _centred(masks, owners, points, normals, radii)
-    return branches, Stations(number, along, points, normals, radii, clear)
+def centrelines(regions: Sequence[Region], skeleton: Skeleton) -> Branches:
+    """Return one branch at least for each region, none of which may be empty: region by region, the longest first."""
+    rough = _pixel_chains(regions, skeleton)
+    typical_radii = rough.groups.medians(rough.radius)
+    branches = _without_bent_ends(rough, typical_radii)
+    branches.points[:] = _smoothed(branches.points, branches.groups, typical_radii)
+    branches = _carried_to_true_ends(branches, regions)
+    order = np.lexsort((-branches.lines().lengths, branches.region))
+    return branches.parts(order, 0, branches.groups.counts[order])
 
 
-def _rough_lines(regions: Sequence[Region], skeleton: Skeleton) -> Iterator[tuple[int, _RoughLine]]:
-    """Yield each branch of the skeleton with its region's number."""
+def _pixel_chains(regions: Sequence[Region], skeleton: Skeleton) -> Branches:
+    """Return the skeleton's branches, pixel by pixel."""
     chains, forks = chains_of(skeleton)
     at_fork = np.zeros(len(skeleton.points), bool)
     at_fork[forks] = True
-    for chain in map(np.array, chains):
-        line = _RoughLine(skeleton.points[chain], skeleton.radius[chain], at_fork[chain])
-        yield int(skeleton.region[chain[0]]), line
-    # A speck thins to one point, which is given the speck's direction.
-    for region in sorted(set(range(len(regions))) - set(skeleton.region[[chain[0] for chain in chains]].tolist())):
-        twice = np.searchsorted(skeleton.region, [region, region])
-        points = skeleton.points[twice] + _long_axis(regions[region]) * [[-0.01], [0.01]]
-        yield region, _RoughLine(points, skeleton.radius[twice], at_fork[twice])
-
-
-def _finished(line: _RoughLine, masks: PackedMasks, region: int) -> _RoughLine:
-    """Smooth a branch and carry its free ends on to the ends of the region."""
-    points, radii, forked = line
-    radius = _median(radii)
-    first = 0 if forked[0] else bent_end(radii, radius)
-    last = len(points) - (0 if forked[-1] else bent_end(radii[::-1], radius))
-    points, kept = _smoothed(points[first:last], radius), np.arange(first, last)
-    if not forked[0]:
-        points, kept = np.concatenate([true_end(masks, region, points, radii[first]), points]), np.append(first, kept)
-    if not forked[-1]:
-        tip = true_end(masks, region, points[::-1], radii[last - 1])
-        points, kept = np.concatenate([points, tip]), np.append(kept, last - 1)
-    return _RoughLine(points, radii[kept], forked[kept])
-
-
-def _median(values: Floats) -> float:
-    return float(np.sort(values)[len(values) // 2])
+    # A speck thins to one point, which becomes a tiny line in the speck's direction.
+    specks = sorted(set(range(len(regions))) - set(skeleton.region[[each[0] for each in chains]].tolist()))
+    chains += [[point, point] for point in np.searchsorted(skeleton.region, specks).tolist()]
+    groups = Groups([len(each) for each in chains])
+    rows = np.fromiter(chain.from_iterable(chains), np.int64, groups.stops[-1])
+    points = skeleton.points.take(rows, 0)
+    for speck, start in zip(specks, groups.starts[len(chains) - len(specks) :], strict=True):
+        points[start : start + 2] += np.outer((-SPECK_HALF_LENGTH_PX, SPECK_HALF_LENGTH_PX), _long_axis(regions[speck]))
+    return Branches(skeleton.region[rows[groups.starts]], groups, points, skeleton.radius[rows], at_fork[rows])
 
 
 def _long_axis(region: Region) -> Floats:
@@ -111,41 +76,61 @@ def _long_axis(region: Region) -> Floats:
     return np.array([math.cos(angle), math.sin(angle)])
 
 
-@cache
+def _free_ends(branches: Branches) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Tell for each branch whether its first point is at no fork, and likewise its last."""
+    return ~branches.at_fork[branches.groups.starts], ~branches.at_fork[branches.groups.stops - 1]
+
+
+def _without_bent_ends(branches: Branches, typical_radii: Floats) -> Branches:
+    counts = branches.groups.counts
+    free_start, free_stop = _free_ends(branches)
+    from_start = free_start * bent_points(branches.radius, branches.groups, typical_radii)
+    from_stop = free_stop * bent_points(branches.radius[::-1], Groups(counts[::-1]), typical_radii[::-1])[::-1]
+    return branches.parts(np.arange(len(counts)), from_start, counts - from_start - from_stop)
+
+
+def _smoothed(points: Floats, groups: Groups, typical_radii: Floats) -> Floats:
+    """Take out the pixel steps, which would add up to 8% to the length. Both ends of each line stay where they are."""
+    sigmas = np.maximum(SMOOTHING_RADII * typical_radii, LEAST_SMOOTHING_PX)
+    sigmas = np.minimum(sigmas, (groups.counts - 1) / LEAST_SIGMAS_PER_LINE)
+    kernels = [_gaussian(sigma) for sigma in sigmas.tolist()]
+    reaches = np.array([len(kernel) // 2 for kernel in kernels])
+
+    # Each line is turned half round about each of its ends, so that it runs straight on there.
+    padded = Groups(groups.counts + 2 * reaches)
+    rows = padded.spread(groups.starts - reaches) + padded.place
+    pivots = np.clip(rows, padded.spread(groups.starts), padded.spread(groups.stops - 1))
+    x, y = (2 * axis[pivots] - axis[2 * pivots - rows] for axis in points.T)
+    smooth = np.empty_like(points)
+    for own, with_padding, kernel in zip(groups.slices(), padded.slices(), kernels, strict=True):
+        smooth[own, 0] = np.correlate(x[with_padding], kernel)
+        smooth[own, 1] = np.correlate(y[with_padding], kernel)
+    return smooth
+
+
+@lru_cache(maxsize=1024)
 def _gaussian(sigma: float) -> Floats:
-    reach = math.ceil(2.5 * sigma)
+    reach = math.ceil(KERNEL_SIGMAS * sigma)
     weights = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma) ** 2)
     return weights / weights.sum()
 
 
-def _smoothed(points: Floats, radius: float) -> Floats:
-    """Take out the pixel steps, which would add up to 8% to the length. Both ends stay where they are."""
-    kernel = _gaussian(min(max(LEAST_SMOOTHING_PX, SMOOTHING_RADII * radius), (len(points) - 1) / 3))
-    reach = len(kernel) // 2
-    # The line is turned half round about each end, so that it runs straight on there.
-    before, after = 2 * points[0] - points[reach:0:-1], 2 * points[-1] - points[::-1][1 : reach + 1]
-    padded = np.concatenate([before, points, after])
-    return np.column_stack([np.convolve(axis, kernel, "valid") for axis in padded.T])
+def _carried_to_true_ends(branches: Branches, regions: Sequence[Region]) -> Branches:
+    """Add a point at each free end, where the region itself ends."""
+    groups = branches.groups
+    free_start, free_stop = _free_ends(branches)
+    free = np.concatenate([free_start, free_stop])
+    if not free.any():
+        return branches
+    branch = np.tile(np.arange(len(groups.counts)), 2)[free]
+    inwards = np.repeat([1, -1], len(groups.counts))[free]
+    tips = np.concatenate([groups.starts, groups.stops - 1])[free]
+    radii = branches.radius[tips]
+    steps_back = np.minimum(END_HEADING_RADII * radii + END_HEADING_PX, groups.counts[branch] - 1).astype(np.int64)
+    directions = branches.points[tips] - branches.points[tips + inwards * steps_back]
+    own_regions = [regions[number] for number in branches.region[branch].tolist()]
 
-
-def _stations(points: Floats, along: Floats, radii: Floats, forked: NDArray[np.bool_]) -> tuple[np.ndarray, ...]:
-    """Return one branch's (along, points, tangents, rough radii, clear)."""
-    length, radius = along[-1], _median(radii)
-    count = int(min(max(length / max(STATION_STEP_PX, radius / 2), 1), STATIONS_PER_BRANCH))
-    places = (np.arange(count) + 0.5) * (length / count)
-    span = max(LEAST_TANGENT_SPAN_PX, radius)
-    here, ahead, behind = interpolated(points, along, places + np.array([[0], [span], [-span]]))
-    clear = np.minimum(places, length - places) > radius
-    for fork in np.flatnonzero(forked):
-        clear &= np.abs(places - along[fork]) > FORK_CLEARANCE_RADII * radii[fork] + FORK_CLEARANCE_PX
-    return places, here, ahead - behind, np.interp(places, along, radii), clear
-
-
-def _centred(masks: PackedMasks, owners: Ints, points: Floats, normals: Floats, rough: Floats) -> tuple[Floats, Floats]:
-    """Return the stations moved by whole pixels to the middle of their region, and its half width there."""
-    reach = SIDE_REACH_RADII * rough + 1
-    offsets = (reach[:, None] * (np.arange(CENTRING_SAMPLES) + 0.5) / CENTRING_SAMPLES)[..., None] * normals[:, None]
-    ahead, behind = (
-        np.cumprod(masks.holds(owners, points[:, None] + sign * offsets), axis=1).mean(1) * reach for sign in (1, -1)
-    )
-    return points + np.trunc((ahead - behind) / 2)[:, None] * normals, np.maximum((ahead + behind) / 2, 0.5)
+    longer = branches.parts(np.arange(len(groups.counts)), -1 * free_start, groups.counts + free_start + free_stop)
+    new_tips = np.concatenate([longer.groups.starts, longer.groups.stops - 1])[free]
+    longer.points[new_tips] = true_ends(own_regions, branches.points[tips], directions, radii)
+    return longer

@@ -4,21 +4,28 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bridgeseg.classes import class_of, is_line, top_first
 from bridgeseg.errors import InputError
-from bridgeseg.geometry import fill, regions_of, trace
-from bridgeseg.measuring.centrelines import Branch, centrelines
+from bridgeseg.geometry import regions_of
+from bridgeseg.geometry.outlines import Rings, rings_of
+from bridgeseg.geometry.thinning import PackedMasks
+from bridgeseg.measuring.centrelines import centrelines
+from bridgeseg.measuring.groups import Groups, Polylines
 from bridgeseg.measuring.millimetres import with_scale
-from bridgeseg.measuring.shapes import array_of, diameter, direction_deg, distances_along, ring_area, simplified
+from bridgeseg.measuring.shapes import diameter, direction_deg, ring_area, simplified
 from bridgeseg.measuring.spacing import respaced
+from bridgeseg.measuring.stations import stations_on
 from bridgeseg.measuring.strands import single_lines
 from bridgeseg.measuring.width_summary import width_sizes
 from bridgeseg.measuring.widths import read_widths
 from bridgeseg.media.pixels import Pixels
-from bridgeseg.records import Defect, Polygon, Region, Rgb, Scale
+from bridgeseg.records import Defect, Ints, Region, Rgb, Scale
+
+PINHOLE_HALF_WIDTHS, LEAST_PINHOLE_PX = 3, 3  # The side of a square as large as the largest pinhole.
 
 
 def measure(
@@ -46,55 +53,64 @@ def measure(
 
 def measure_regions(pixels: Pixels, regions: Sequence[Region], scale: Scale | None = None) -> list[Defect]:
     """Return one defect for each region, in order, numbered from 1. Only windows of `pixels` are read."""
-    defects = [_outlined(number, region) for number, region in enumerate(regions, 1)]
+    rings = [rings_of(region) for region in regions]
+    defects = [_outlined(number, *pair) for number, pair in enumerate(zip(regions, rings, strict=True), 1)]
     on_sheath = scale is not None and scale.source == "rig"  # On black plastic a crack can be the paler.
     for label in {region.label for region in regions if class_of(region.label).shape != "area"}:
         chosen = [index for index, defect in enumerate(defects) if defect.label == label and defect.area_px]
         if chosen:
-            solid = [_without_pinholes(regions[index], defects[index]) for index in chosen]
+            solid = [_without_pinholes(regions[index], rings[index], defects[index].area_px) for index in chosen]
             for index, sizes in zip(chosen, _line_sizes(pixels, solid, label, on_sheath), strict=True):
                 defects[index] = replace(defects[index], **sizes)
     return [with_scale(defect, scale) if scale else defect for defect in respaced(defects)]
 
 
-def _outlined(number: int, region: Region) -> Defect:
-    outline = trace(region)
-    across = diameter(np.concatenate([array_of(polygon[0]) for polygon in outline])) if outline else 0.0
+def _outlined(number: int, region: Region, rings: Rings) -> Defect:
+    across = round(diameter(rings.corners), 2) if rings.polygons else 0.0
     area = float(np.count_nonzero(region.mask))
-    defect = Defect(number, region.label, region.box, outline, area, region.confidence, diameter_px=round(across, 2))
+    defect = Defect(number, region.label, region.box, rings.outline(), area, region.confidence, diameter_px=across)
     return replace(defect, status="doubtful") if region.doubtful else defect
 
 
-def _without_pinholes(region: Region, defect: Defect) -> Region:
+def _without_pinholes(region: Region, rings: Rings, area_px: float) -> Region:
     """Close holes no larger than the line is thick, since a centreline would pass on both sides of each."""
-    if all(len(polygon) == 1 for polygon in defect.outline):
+    holes = [rings.corners[hole] for _, *own in rings.polygons for hole in own]
+    if not holes:
         return region
-    rings = [array_of(ring + ring[:1]) for polygon in defect.outline for ring in polygon]
-    edge = sum(np.abs(np.diff(ring, axis=0)).sum() for ring in rings)
-    limit = max(3 * defect.area_px / edge, 3) ** 2
-    kept: list[Polygon] = [
-        (outer, *(hole for hole in holes if ring_area(array_of(hole)) > limit)) for outer, *holes in defect.outline
-    ]
-    return region if tuple(kept) == defect.outline else fill(kept, region.box[:1:-1], region.label)
+    largest_px = max(PINHOLE_HALF_WIDTHS * area_px / rings.perimeter, LEAST_PINHOLE_PX) ** 2
+    pinholes = [np.rint(hole - region.box[:2]).astype(np.int32) for hole in holes if ring_area(hole) <= largest_px]
+    if not pinholes:
+        return region
+    mask = region.mask.copy()
+    for hole in pinholes:
+        left, top, width, height = cv2.boundingRect(hole)
+        window = mask[top : top + height, left : left + width].view(np.uint8)
+        cv2.floodFill(window, None, (hole[0] - (left, top)).tolist(), 1)
+    return replace(region, mask=mask)
 
 
 def _line_sizes(pixels: Pixels, regions: Sequence[Region], label: str, on_sheath: bool) -> list[dict[str, Any]]:
     """Return the fields of `Defect` that come from the centreline, for regions of one class."""
-    branches, stations = centrelines(regions)
-    widths = read_widths(pixels, stations, on_sheath or class_of(label).may_be_pale) if is_line(label) else None
-    owned: list[list[Branch]] = [[] for _ in regions]
-    for branch in sorted(branches, key=lambda branch: -branch.length):
-        owned[branch.region].append(branch)
+    masks = PackedMasks(regions)
+    branches = centrelines(regions, masks.thin())
+    if not is_line(label):  # Bars have no width, and those that lie side by side are separate bars.
+        return _length_sizes(branches.lines(), branches.region)
+    stations = stations_on(branches, masks)
+    widths = width_sizes(stations, read_widths(pixels, stations, on_sheath or class_of(label).may_be_pale))
+    return [one | other for one, other in zip(_length_sizes(*single_lines(branches, stations)), widths, strict=True)]
+
+
+def _length_sizes(lines: Polylines, region: Ints) -> list[dict[str, Any]]:
+    """Return each region's centreline, the longest line first, with its length and its direction."""
+    longest_first, slices = np.lexsort((-lines.lengths, region)), lines.groups.slices()
     sizes = []
-    for own in owned:
-        # Bars that lie side by side are separate bars.
-        lines = single_lines(own, stations) if is_line(label) else [branch.points for branch in own]
+    for own in Groups.of_equal(region).slices():
+        points = [lines.points[slices[line]] for line in longest_first[own].tolist()]
         sizes.append(
             {
-                "centreline": tuple(map(simplified, lines)),
-                "length_px": round(max(sum(float(distances_along(line)[-1]) for line in lines), 1.0), 2),
-                "direction_deg": direction_deg(lines[0]),
-                **(width_sizes(own, stations, widths) if widths else {}),
+                "centreline": tuple(map(simplified, points)),
+                "length_px": round(max(float(lines.lengths[own].sum()), 1.0), 2),
+                "direction_deg": direction_deg(points[0]),
             }
         )
     return sizes

@@ -16,7 +16,8 @@ def array_of(line: Line) -> Floats:
 
 def distances_along(points: Floats) -> Floats:
     """Return how far along a line each of its (N, 2) points is."""
-    return np.concatenate([[0], np.cumsum(np.hypot(*(points[1:] - points[:-1]).T))])
+    x, y = (points[1:] - points[:-1]).T
+    return np.concatenate([[0], np.cumsum(np.sqrt(x * x + y * y))])
 
 
 def interpolated(points: Floats, along: Floats, places: Floats) -> Floats:
@@ -55,4 +56,11 @@ def simplified(points: Floats) -> Line:
 
 def runs(flags: NDArray[np.bool_]) -> list[list[int]]:
     """Return the start and the stop of each run of true values."""
-    return list(np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2).tolist())
+    padded = np.concatenate([[False], flags, [False]])
+    return list((padded[1:] != padded[:-1]).nonzero()[0].reshape(-1, 2).tolist())
+
+
+def ramp(values: Floats, ends: tuple[float, float]) -> Floats:
+    """Return 0 below the first end, rising evenly to 1 at the second."""
+    low, high = ends
+    return np.minimum(np.maximum((values - low) / (high - low), 0), 1)

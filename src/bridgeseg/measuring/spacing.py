@@ -3,17 +3,20 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 import cv2
 import numpy as np
 
+from bridgeseg.measuring.groups import Groups, Polylines
 from bridgeseg.measuring.patterns import cell_sizes
-from bridgeseg.measuring.shapes import array_of, distances_along, interpolated, normals_of
+from bridgeseg.measuring.shapes import array_of, normals_of
 from bridgeseg.records import UNLISTED, Defect, Floats, Ints, Line
 
 CELLS = 768  # Along the longer side of the map on which rays are followed.
 MAX_ANGLE_DEG = 30
 HEADING_PX = 60  # A crack zigzags, so its direction is taken over this much to either side.
+SAMPLE_STEP_PX, MIN_SAMPLES, MAX_SAMPLES = 16, 3, 100  # Along each branch.
 RAYS = 9  # From each defect's longest branch.
 RAYS_AT_ONCE = 2048
 STEPS_AT_ONCE = 64
@@ -41,13 +44,15 @@ def _spacings(centrelines: list[tuple[Line, ...]]) -> list[float | None]:
     branches = [line for centreline in centrelines for line in centreline]
     if len(branches) < 2:
         return [None] * len(centrelines)
-    parts = [_samples(array_of(line)) for line in branches]
-    points, ahead, behind = np.concatenate(parts, axis=1)
-    normals, counts = normals_of(ahead - behind), np.array([part.shape[1] for part in parts])
-    branch = np.repeat(np.arange(len(parts)), counts)
+    lines = Polylines(array_of(tuple(chain.from_iterable(branches))), Groups([len(line) for line in branches]))
+    samples = Groups(np.minimum(lines.lengths / SAMPLE_STEP_PX, MAX_SAMPLES) + MIN_SAMPLES)
+    branch, counts = samples.number, samples.counts
+    along = samples.place * samples.spread(lines.lengths / (counts - 1))
+    points, ahead, behind = lines.at(branch, np.stack([along, along + HEADING_PX, along - HEADING_PX]))
+    normals = normals_of(ahead - behind)
     longest = np.cumsum([0, *map(len, centrelines[:-1])])
     shares = (np.arange(RAYS) + 0.5) / RAYS
-    sources = ((np.cumsum(counts) - counts)[longest, None] + counts[longest, None] * shares).astype(int).ravel()
+    sources = (samples.starts[longest, None] + counts[longest, None] * shares).astype(int).ravel()
 
     places = (points - points.min(0)) / max(float(np.ptp(points, axis=0).max()) / CELLS, 1.0) + 1.5
     chart = _chart(places, branch)
@@ -58,13 +63,6 @@ def _spacings(centrelines: list[tuple[Line, ...]]) -> list[float | None]:
     gaps = np.sort(np.where(hits >= 0, across, np.inf).reshape(-1, RAYS))
     seen = np.isfinite(gaps).sum(1).tolist()
     return [round(row[n // 2], 1) if 2 * n > RAYS else None for row, n in zip(gaps.tolist(), seen, strict=True)]
-
-
-def _samples(line: Floats) -> Floats:
-    """Return (3, N, 2): points along a line, and a point ahead of and behind each."""
-    along = distances_along(line)
-    places = np.linspace(0, along[-1], int(min(along[-1] / 16, 100)) + 3)
-    return interpolated(line, along, places + np.array([[0], [HEADING_PX], [-HEADING_PX]]))
 
 
 def _chart(places: Floats, branch: Ints) -> Ints:

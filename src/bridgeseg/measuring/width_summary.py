@@ -1,110 +1,87 @@
-"""From the widths at a crack's stations to its median, its largest width and its profile."""
+"""From the widths at each crack's stations to its median, its largest width, their intervals and its profile."""
 
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from bridgeseg.measuring.centrelines import Branch, Stations
+from bridgeseg.measuring.chips import SURE_CHIP_BULGES, CrackWidths, without_chips
+from bridgeseg.measuring.groups import Groups
 from bridgeseg.measuring.shapes import runs
+from bridgeseg.measuring.stations import Stations
 from bridgeseg.measuring.widths import StationWidths, width_interval
 from bridgeseg.records import Floats, Ints
 
-SMOOTHING_STATIONS = 3  # Of the running median along a branch, which takes out single misreadings.
-# A chip is a bulge that is abrupt, short for its width, and a small part of the crack. Each test fades over a range,
-# so that no bulge is a chip in one photo and the largest width in the next.
-CHIP_BULGES = (1.4, 1.9)  # Its width over that of the crack round it: from no chip to a chip.
-SURE_CHIP_BULGES = (2.5, 3.5)  # A milder bulge may be the crack's own, so the interval reaches up to it.
-CHIP_ELONGATIONS = (4.0, 8.0)  # Its length over its width: from a chip to none.
-CHIP_SHARES = (0.3, 0.45)  # Its share of the crack's length: from a chip to none.
-MAJOR_BRANCH_SHARES = (0.15, 0.35)  # Of the crack's length: from a minor branch to a major one.
-SURROUNDING_STATIONS = 101
-# The largest width is the mean over the widest stretches, without the very widest. Both are shares of the length.
-WIDEST_SHARES = (0.02, 0.2)
+SMOOTHING_OFFSETS = np.array([-1, 0, 1])  # Of the running median along a branch, which takes out single misreadings.
+# The largest width is the geometric mean over the widest stretches, without the very widest: shares of the length.
+WIDEST_SHARES = np.linspace(0.02, 0.2, 15)
 WIDEST_OF_AT_MOST_PX = 1500.0  # A longer crack counts as this long there, so that a short wide stretch still decides.
-MEDIAN_SHARES = (0.35, 0.65)  # A crack varies along its length, so another view's median may lie anywhere in these.
+# A crack varies along its length, so the median of another view, which shows another stretch, may lie between these.
+MEDIAN_SHARES = (0.25, 0.65)
 IF_LIT_SHARES = (0.6, 0.85)  # Of the widths by the lips: what the median and the largest width may really be.
 LARGEST_OVER_MEDIAN = 1.6  # Of a typical crack. Lips that read wider still are blotches beside it.
 PROFILE_POINTS = 100
 
 
-def width_sizes(branches: list[Branch], stations: Stations, widths: StationWidths) -> dict[str, Any]:
-    """Return the width fields of `Defect`, from one defect's branches, the longest first."""
-    parts = _measured_stations(branches, stations, widths.width)
-    if not parts:
-        return {}
-    rows = np.concatenate([own for _, own in parts])
-    lengths = np.concatenate([np.full(len(own), _step(branch)) for branch, own in parts])
-    low, median, high = _quantiles(widths.width[rows], lengths, (MEDIAN_SHARES[0], 0.5, MEDIAN_SHARES[1]))
-
-    crack_px = float(lengths.sum())
-    steady, with_swells = np.hstack([_steady(widths.width[own], _step(one), median, crack_px) for one, own in parts])
-    largest = max(float(np.mean(_widest_stretches(steady, lengths))), median)
-    very_widest = _widest_stretches(with_swells, lengths)[0]
-    chipped = widths.width[rows] > SURE_CHIP_BULGES[0] * with_swells
-    if_lit = np.where(chipped, with_swells, widths.if_lit[rows])
-    median_if_lit, largest_if_lit = _quantiles(if_lit, lengths, IF_LIT_SHARES)
-    largest_if_lit = min(largest_if_lit, LARGEST_OVER_MEDIAN * median_if_lit)
-    main = parts[0][1]
-    return {
-        "width_px": round(median, 3),
-        "max_width_px": round(largest, 3),
-        "max_width_at": tuple(stations.points[rows[_widest_place(steady, largest)]].round(1).tolist()),
-        "width_interval_px": _interval(median, low, high, median_if_lit),
-        "max_width_interval_px": _interval(largest, max(very_widest, largest_if_lit, largest)),
-        "width_profile_px": _profile(stations.along[main], np.minimum(steady[: len(main)], largest)),
-    }
+def width_sizes(stations: Stations, widths: StationWidths) -> list[dict[str, Any]]:
+    """Return the width fields of `Defect` for each region: none where the photo is blank."""
+    sizes: list[dict[str, Any]] = [{} for _ in stations.by_region.counts]
+    rows = _measured_rows(stations, widths.width)
+    if not len(rows):
+        return sizes
+    region = stations.by_region.number[rows]
+    by_crack, by_branch = Groups.of_equal(region), Groups.of_equal(stations.by_branch.number[rows])
+    steady, table = _summary(StationWidths(*(each[rows] for each in widths)), stations.step[rows], by_crack, by_branch)
+    main_counts = by_branch.counts[by_branch.number[by_crack.starts]].tolist()
+    for own, main_count, row in zip(by_crack.slices(), main_counts, table.T.tolist(), strict=True):
+        median, median_low, median_high, largest, largest_low, largest_high = row
+        widest_row = rows[own][_widest_place(steady[own], largest)]
+        main = slice(own.start, own.start + main_count)
+        sizes[region[own.start]] = {
+            "width_px": round(median, 3),
+            "max_width_px": round(largest, 3),
+            "max_width_at": tuple(stations.points[widest_row].round(1).tolist()),
+            "width_interval_px": _interval(median, median_low, median_high),
+            "max_width_interval_px": _interval(largest, largest_low, largest_high),
+            "width_profile_px": _profile(stations.along[rows[main]], steady[main], round(largest, 3)),
+        }
+    return sizes
 
 
-def _measured_stations(branches: list[Branch], stations: Stations, widths: Floats) -> list[tuple[Branch, Ints]]:
-    """Return each branch's rows that have a width: those clear of forks and ends, unless the longest has none."""
-    rows = [np.flatnonzero(widths[branch.stations] > 0) + branch.stations.start for branch in branches]
-    clear = [own[stations.clear[own]] for own in rows]
-    return [(branch, own) for branch, own in zip(branches, clear if len(clear[0]) else rows, strict=True) if len(own)]
+def _measured_rows(stations: Stations, widths: Floats) -> Ints:
+    """Return the stations that have a width: those clear of forks and ends, unless the longest branch has none."""
+    measured = widths > 0
+    main_branch = stations.by_branch.number[stations.by_region.starts]
+    has_clear = stations.by_branch.maxima(measured & stations.clear)[main_branch]
+    return np.flatnonzero(measured & (stations.clear | ~stations.by_region.spread(has_clear)))
 
 
-def _step(branch: Branch) -> float:
-    """Return the length that each of a branch's stations stands for."""
-    return max(branch.length, 1e-3) / (branch.stations.stop - branch.stations.start)
+def _summary(widths: StationWidths, step: Floats, by_crack: Groups, by_branch: Groups) -> tuple[Floats, Floats]:
+    """Return each station's width without chips, and six rows with a value for each crack.
 
+    These are the median and then the largest width, each followed by the least and the most that it may be.
+    """
+    every_row, crack_px = np.arange(len(step)), by_crack.sums(step)
+    low, median, high = by_crack.quantiles(widths.width, step, (MEDIAN_SHARES[0], 0.5, MEDIAN_SHARES[1])).T
+    smooth = by_branch.running_medians(widths.width, every_row, SMOOTHING_OFFSETS)
+    crack = CrackWidths(smooth, step, by_crack.spread(median), by_crack.spread(crack_px))
+    steady, with_swells = without_chips(crack, by_branch)
+    unstained = np.minimum(steady, by_branch.running_medians(widths.if_stained, every_row, SMOOTHING_OFFSETS))
 
-def _quantiles(values: Floats, lengths: Floats, shares: ArrayLike) -> list[float]:
-    """Return the values below which these shares of the length lie."""
-    order = np.argsort(values)
-    passed = np.cumsum(lengths[order])
-    return list(np.interp(np.multiply(shares, passed[-1]), passed - lengths[order] / 2, values[order]).tolist())
+    # The single widest place would differ from one photo to the next.
+    widest = 1 - np.outer(np.minimum(WIDEST_OF_AT_MOST_PX / crack_px, 1), WIDEST_SHARES)
+    largest, largest_if_stained = (
+        np.maximum(np.exp(np.log(by_crack.quantiles(each, step, widest)).mean(1)), median)
+        for each in (steady, unstained)
+    )
+    very_widest = by_crack.quantiles(with_swells, step, widest[:, :1])[:, 0]
 
-
-def _steady(widths: Floats, step_px: float, median: float, crack_px: float) -> Floats:
-    """Return one branch's widths as (2, N): without its holes and chips, and without only those beyond doubt."""
-    smooth = _running_median(widths, SMOOTHING_STATIONS)
-    surrounding = _running_median(smooth, SURROUNDING_STATIONS)
-    if len(smooth) < SURROUNDING_STATIONS:
-        # A minor branch may be all chip, and is held against the whole crack. A major one may be wider than its twigs.
-        major = _progress(len(smooth) * step_px / crack_px, MAJOR_BRANCH_SHARES)
-        surrounding = median + major * np.maximum(surrounding - median, 0)
-    steady = np.array([smooth, smooth])
-    for start, stop in runs(smooth > CHIP_BULGES[0] * surrounding):
-        bulge, around, bulge_px = smooth[start:stop], surrounding[start:stop], (stop - start) * step_px
-        peak = float(bulge.max())
-        crack_like = max(_progress(bulge_px / peak, CHIP_ELONGATIONS), _progress(bulge_px / crack_px, CHIP_SHARES))
-        for row, bulges in zip(steady, (CHIP_BULGES, SURE_CHIP_BULGES), strict=True):
-            kept = max(crack_like, 1 - _progress(peak / around[len(around) // 2], bulges))
-            row[start:stop] = around + kept * (bulge - around)
-    # Evened out, so that it matters little where the stations fall.
-    padded = np.concatenate([steady[:, :1], steady, steady[:, -1:]], axis=1)
-    return (padded[:, :-2] + 2 * steady + padded[:, 2:]) / 4
-
-
-def _progress(value: float, ends: tuple[float, float]) -> float:
-    """Return how far a value has come, from 0 at the first end to 1 at the second."""
-    return min(max((value - ends[0]) / (ends[1] - ends[0]), 0), 1)
-
-
-def _widest_stretches(steady: Floats, lengths: Floats) -> list[float]:
-    """Sample the widest stretches evenly, widest first. The single widest place would differ between photos."""
-    shares = np.linspace(*WIDEST_SHARES, 15) * min(WIDEST_OF_AT_MOST_PX / lengths.sum(), 1)
-    return _quantiles(steady, lengths, 1 - shares)
+    chipped = widths.width > SURE_CHIP_BULGES[0] * with_swells
+    if_lit = np.where(chipped, with_swells, widths.if_lit)
+    median_if_lit, largest_if_lit = by_crack.quantiles(if_lit, step, IF_LIT_SHARES).T
+    largest_if_lit = np.minimum(largest_if_lit, LARGEST_OVER_MEDIAN * median_if_lit)
+    of_median = median, low, np.maximum(high, median_if_lit)
+    of_largest = largest, largest_if_stained, np.maximum(very_widest, largest_if_lit)
+    return steady, np.array([*of_median, *of_largest])
 
 
 def _widest_place(steady: Floats, largest: float) -> int:
@@ -113,21 +90,13 @@ def _widest_place(steady: Floats, largest: float) -> int:
     return (start + stop - 1) // 2
 
 
-def _interval(width: float, *also_held: float) -> tuple[float, float]:
-    """Return the interval of a single profile, widened to hold some other widths."""
-    ends = (*width_interval(width), *also_held)
-    return round(min(ends), 3), round(max(ends), 3)
+def _interval(width: float, least: float, most: float) -> tuple[float, float]:
+    """Return the interval of a single profile, from that of the least that the width may be, and up to the most."""
+    return round(width_interval(min(least, width))[0], 3), round(max(width_interval(width)[1], most), 3)
 
 
-def _profile(along: Floats, widths: Floats) -> tuple[tuple[float, float], ...]:
-    """Return up to `PROFILE_POINTS` pairs of distance and width, the widest among them."""
+def _profile(along: Floats, widths: Floats, largest: float) -> tuple[tuple[float, float], ...]:
+    """Return up to `PROFILE_POINTS` pairs of distance and width, the widest among them, cut off at the largest."""
     stride = -(-len(widths) // PROFILE_POINTS)
     kept = slice(int(widths.argmax()) % stride, None, stride)
-    return tuple(zip(along[kept].round(2).tolist(), (round(width, 3) for width in widths[kept].tolist()), strict=True))
-
-
-def _running_median(values: Floats, size: int) -> Floats:
-    size = min(size, len(values))
-    starts = np.clip(np.arange(len(values)) - size // 2, 0, len(values) - size)
-    windows = np.sort(values[starts[:, None] + np.arange(size)])
-    return windows[:, (size - 1) // 2].copy()
+    return tuple(zip(along[kept].round(2).tolist(), np.minimum(widths[kept].round(3), largest).tolist(), strict=True))
