@@ -40,8 +40,7 @@ def export_difference(run: Path, dataset: Dataset, device: torch.device) -> floa
     net, card = load_net(run)
     photos = [load_sample(sample)[0] for sample in dataset.split("val")]
     exported = to_onnx(net, card)
-    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):  # TF32 keeps only ten bits of each number.
-        return largest_difference(net.to(device), exported, photos)
+    return largest_difference(net.to(device), exported, photos)
 
 
 def main() -> None:
@@ -52,6 +51,7 @@ def main() -> None:
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--steps", type=int, default=60)
     options = parser.parse_args()
+    torch.backends.cudnn.allow_tf32 = False  # It keeps only ten bits of each float32.
     dataset, device, passed = a_few_photos(options.data), device_named(options.device), True
     given = {"net": options.net, "device": options.device, "steps": options.steps}
     for way, settings in WAYS.items():
