@@ -113,6 +113,22 @@ def test_gone_needs_a_photo_that_would_have_shown_it(wall, visit):
     assert [one.reason for one in comparison.to_photograph_again] == ["The later photos do not show this place."]
 
 
+@pytest.mark.parametrize(
+    ("left_px", "said"),
+    [
+        (130, {"gone": "The later photos show", "unchanged": "It is what remains of P1-C"}),
+        (330, {"unchanged": "no longer"}),
+    ],
+)
+def test_a_coated_crack_is_gone_though_its_end_is_still_listed(wall, visit, left_px, said):
+    whole, end = (with_crack(wall, [(600, 120), (600 + length, 120 + length / 10)], 4) for length in (800, left_px))
+
+    changes = find_changes(visit("before", whole, True), visit("after", end)).changes
+
+    reasons = {one.change: one.reason for one in changes if one.place[1] < 250}
+    assert reasons.keys() == said.keys() and all(said[change] in reasons[change] for change in said)
+
+
 def test_a_crack_that_was_only_missed_or_rejected_is_not_new(wall, visit):
     missed = wall.mask.copy()
     missed[560:, :600] = 0

@@ -47,6 +47,7 @@ class Judgement:
     width_ratio: float | None = None
     area_ratio: float | None = None
     marks: tuple[Floats, ...] = ()
+    absent_share: float = 0.0  # Of an earlier line that still shows, but for this notable part.
 
 
 def judge(evidence: Evidence, defect: Defect, *, is_later: bool, was_listed: bool) -> Judgement:
@@ -56,6 +57,14 @@ def judge(evidence: Evidence, defect: Defect, *, is_later: bool, was_listed: boo
     if evidence.patch is None:
         return _judge_line(evidence, defect.length_px or 1, is_later, was_listed)
     return _judge_area(evidence.patch, defect.area_px, is_later, was_listed)
+
+
+def with_part_gone(later: Judgement, earlier: Judgement) -> Judgement:
+    """Say of an unchanged line how much of the earlier one no longer shows, as where it has been coated."""
+    if later.change != "unchanged" or not earlier.absent_share:
+        return later
+    reason = f"{earlier.absent_share:.0%} of what was listed before no longer shows. {later.reason}"
+    return replace(later, reason=reason.strip())
 
 
 def _judge_line(evidence: Evidence, length_px: float, is_later: bool, was_listed: bool) -> Judgement:
@@ -75,9 +84,9 @@ def _judge_line(evidence: Evidence, length_px: float, is_later: bool, was_listed
     if present < MIN_DECIDED:
         return _doubt(evidence.doubt, is_later)
     notes = [f"{present + absent:.0%} of it could be compared."] if present + absent < NEARLY_ALL else []
-    if not is_later and absent > MIN_DECIDED:
-        notes.append(f"{absent:.0%} of it no longer shows.")
-    return Judgement("unchanged", " ".join(notes), length_ratio=1.0, width_ratio=1.0)
+    lost = absent if not is_later and absent > MIN_DECIDED else 0.0
+    notes += [f"{lost:.0%} of it no longer shows."] if lost else []
+    return Judgement("unchanged", " ".join(notes), length_ratio=1.0, width_ratio=1.0, absent_share=lost)
 
 
 def _growth(evidence: Evidence, shown: Sequence[Segment], length_px: float, is_later: bool) -> Judgement | None:

@@ -21,6 +21,7 @@ class Compared:
     evidence: Evidence
     judgement: Judgement
     earlier: list[PhysicalDefect]  # What the earlier inspection has of it, rejected ones last.
+    remains_of: tuple[str, ...] = ()  # Earlier defects that have gone but for this part.
 
 
 def to_rows(
@@ -45,6 +46,8 @@ def _row(
         history = (Observation(old.title, old.iso_date, _sizes(listed[0])),)
     now = Observation(new.title, new.iso_date, after, judgement.change)
     unlisted = "" if judgement.change != "unchanged" or (one.is_later and listed) else _ONE_LIST[one.is_later]
+    if one.remains_of and not listed:
+        unlisted = f"It is what remains of {' and '.join(one.remains_of)}."
     change = Change(
         defect_id=renamed[defect.id] if one.is_later else defect.id,
         label=defect.defect.label,

@@ -2,13 +2,12 @@
 
 import shutil
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from bridgeseg.changes.evidence import Evidence, by_own_photo, gather
-from bridgeseg.changes.judging import judge
+from bridgeseg.changes.defects import compare_defects
 from bridgeseg.changes.pairs import Pair, find_pairs
 from bridgeseg.changes.pictures import draw_pictures
 from bridgeseg.changes.rows import Compared, to_rows
@@ -29,7 +28,6 @@ from bridgeseg.store.changes import CHANGES, Comparison, picture_paths, read_com
 from bridgeseg.store.folder import SCRATCH
 from bridgeseg.store.layout import save_ids
 from bridgeseg.store.staleness import digest
-from bridgeseg.surfaces import PhysicalDefect
 
 DAYS_A_YEAR = 365.25
 MIN_DAYS_FOR_RATES = 30
@@ -89,7 +87,7 @@ def _compare(old: Visit, new: Visit, notes: list[str], progress: Progress) -> Co
     shutil.rmtree(scratch, ignore_errors=True)
     pairs = _pairs(old, new, notes, lambda share: progress(_PAIRING_SHARE * share, 1))
     compared, total = list[Compared](), len(new.listed()) + len(old.listed())
-    for one in _judged(old, new, pairs):
+    for one in compare_defects(old, new, pairs):
         progress(_PAIRING_SHARE + (1 - _PAIRING_SHARE) * len(compared) / total, 1)
         own, other = (new, old) if one.is_later else (old, new)
         if isinstance(own, SheathVisit) and isinstance(other, SheathVisit):
@@ -141,29 +139,3 @@ def _store(inspection: Inspection, comparison: Comparison, ids: Ids, pictures: d
             made.replace(path)
     save_comparison(folder, comparison)
     shutil.rmtree(folder / SCRATCH, ignore_errors=True)
-
-
-def _judged(old: Visit, new: Visit, pairs: list[Pair]) -> Iterator[Compared]:
-    """Yield each defect of the later inspection, and each of the earlier that is none of those, photo by photo."""
-    forward, backward = by_own_photo(pairs), by_own_photo(pair.reversed() for pair in pairs)
-    met = set[str]()
-    for defect in sorted(new.listed(), key=lambda one: (one.surface, one.photos[0])):
-        evidence = gather(defect, new, old, forward)
-        earlier = _defects_met(evidence, old)
-        met |= {one.id for one in earlier}
-        was_listed = any(one.defect.status != "rejected" for one in earlier)
-        judgement = judge(evidence, defect.defect, is_later=True, was_listed=was_listed)
-        yield Compared(defect, True, evidence, judgement, earlier)
-    for defect in sorted(old.listed(), key=lambda one: (one.surface, one.photos[0])):
-        if defect.id not in met:
-            evidence = gather(defect, old, new, backward)
-            judgement = judge(evidence, defect.defect, is_later=False, was_listed=bool(evidence.matches))
-            yield Compared(defect, False, evidence, judgement, [defect])
-
-
-def _defects_met(evidence: Evidence, other: Visit) -> list[PhysicalDefect]:
-    """List the other inspection's defects that are this one: the listed ones first, and the most shared of those."""
-    defects = {
-        other.defect_of[sighting].id: other.defect_of[sighting] for sighting, _ in evidence.matches.most_common()
-    }
-    return sorted(defects.values(), key=lambda one: one.defect.status == "rejected")
