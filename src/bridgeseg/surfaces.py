@@ -31,6 +31,12 @@ class Placement:
     error_px: float = 0.0  # How far, in surface pixels, a point may lie from where another photo puts it.
     lens: Lens | None = None
 
+    @property
+    def ground(self) -> NDArray[np.float64]:
+        """The (N, 2) ring round what it shows of the surface: its footprint, or else its whole frame."""
+        frame = (0, 0), (self.width, 0), (self.width, self.height), (0, self.height)
+        return np.array(self.footprint) if self.footprint else self.to_surface(frame)
+
     def to_surface(self, points: ArrayLike) -> NDArray[np.float64]:
         """Return (..., 2) points of the photo on the surface."""
         return transformed(self.homography, undistorted(self.lens, points))

@@ -179,21 +179,52 @@ def test_a_crack_is_bridged_under_a_gauge_but_not_across_sound_wall(wall, truth,
     assert sum(one.defect.length_mm for one in long) == pytest.approx(truth[0].length_mm - 42 * (rows - 1), rel=0.02)
 
 
-@pytest.mark.parametrize(("confidences", "status"), [((0.95, 0.4), "unreviewed"), ((0.55, 0.1), "doubtful")])
-def test_views_vote_on_a_doubtful_candidate(wall, tmp_path, inspect, monkeypatch, confidences, status):
+@pytest.fixture
+def rated(monkeypatch):
+    """Give all that each photo shows a confidence; with None, nothing is found in it. From 0.5 it is listed."""
     from bridgeseg.pipeline import calls
 
-    def load(settings, threads, real=calls.load_detector):
-        finder = real(settings, threads)
+    def rate(confidences):
+        def load(settings, threads, real=calls.load_detector):
+            finder = real(settings, threads)
 
-        def find(name, pixels, step):
-            confidence = confidences[int(name[0])]
-            found = finder.find(name, pixels, step)
-            return [[replace(one, confidence=confidence, doubtful=confidence < 0.5)] for (one,) in found]
+            def find(name, pixels, step):
+                confidence = confidences[int(name[0])]
+                found = finder.find(name, pixels, step) if confidence else []
+                return [[replace(one, confidence=confidence, doubtful=confidence < 0.5)] for (one,) in found]
 
-        return replace(finder, find=find, listing_confidence={"crack": 0.5})
+            return replace(finder, find=find, listing_confidence={"crack": 0.5})
 
-    monkeypatch.setattr(calls, "load_detector", load)
+        monkeypatch.setattr(calls, "load_detector", load)
+
+    return rate
+
+
+@pytest.mark.parametrize(
+    ("confidences", "zoom", "status"),
+    [
+        ((0.6, None, 0.3), 1, "doubtful"),
+        ((0.95, None, None), 1, "unreviewed"),
+        ((0.6, None, None), 2, "unreviewed"),
+        ((0.55, 0.55, None), 1, "unreviewed"),
+    ],
+    ids=["outvoted", "sure", "a close-up", "a minority against"],
+)
+def test_views_that_could_resolve_a_finding_outvote_it(wall, tmp_path, inspect, rated, confidences, zoom, status):
+    rated(confidences)
+    wall.crop(tmp_path, "0", 250, 560, size=(300 * zoom, 280 * zoom), zoom=zoom)
+    wall.crop(tmp_path, "1", 200, 500, size=(400, 380)), wall.crop(tmp_path, "2", 150, 520, size=(400, 380))
+
+    register = inspect().register()
+
+    assert len(register.surfaces) == 1
+    assert [one.defect.status for one in register.defects(doubtful=True)] == [status]
+    assert [one.status for one in register.photo("0.png", doubtful=True).defects] == [status]
+
+
+@pytest.mark.parametrize(("confidences", "status"), [((0.95, 0.4), "unreviewed"), ((0.55, 0.1), "doubtful")])
+def test_views_vote_on_a_doubtful_candidate(wall, tmp_path, inspect, rated, confidences, status):
+    rated(confidences)
     wall.crop(tmp_path, "0", 450, size=(700, 560)), wall.crop(tmp_path, "1", 800, size=(700, 560))
 
     register = inspect().register()

@@ -14,7 +14,8 @@ _STORED_DECIMALS = 2
 
 def line_of(points: ArrayLike) -> Line:
     """Return (N, 2) points as they are stored: to a hundredth of a pixel."""
-    return tuple(map(tuple, np.round(np.asarray(points, float), _STORED_DECIMALS).tolist()))
+    x, y = np.round(np.reshape(points, (-1, 2)).astype(float), _STORED_DECIMALS).T.tolist()
+    return tuple(zip(x, y, strict=True))
 
 
 def all_points(lines: Iterable[Line]) -> Floats:
@@ -28,3 +29,9 @@ def line_strings(lines: Iterable[Line]) -> np.ndarray:
     if not listed:
         return np.empty(0, object)
     return shapely.linestrings(all_points(listed), indices=np.repeat(np.arange(len(listed)), list(map(len, listed))))
+
+
+def multi_line(lines: Iterable[Line]) -> shapely.Geometry:
+    """Return many lines as one shape."""
+    parts = line_strings(lines)
+    return shapely.multilinestrings(parts) if len(parts) else shapely.MultiLineString()

@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 from shapely import Geometry
 
-from bridgeseg.geometry.lines import line_of
+from bridgeseg.geometry.lines import line_of, line_strings, multi_line
 from bridgeseg.linking.placed import Placed
 from bridgeseg.linking.projection import box_round, width_stretches
 from bridgeseg.measuring.shapes import array_of, diameter, direction_deg, distances_along
@@ -17,6 +17,7 @@ from bridgeseg.surfaces import Stretch
 
 COVER = 2.0  # Times a sighting's tolerance: what lies this near a better view's line is the same stretch.
 ON_LINE_PX = 0.1  # Points are stored to a hundredth of a pixel.
+ROUGHNESS = 0.25
 OUTLINE_SLACK = 0.15  # Two views' outlines of one area differ by this share of the root of its area.
 
 
@@ -48,12 +49,13 @@ def unite(views: Sequence[Placed], hidden: Sequence[Line], mm_per_px: float | No
 
 
 def _unite_lines(views: Sequence[Placed], hidden: Sequence[Line], mm_per_px: float | None) -> Extent:
-    parts, covered = _line_parts(views)
+    parts, covers = _line_parts(views)
+    covered = shapely.union_all([_sleeve(lines, view, view) for view, lines in covers]) if hidden else None
     gaps = [piece for line in hidden for piece in _lines_in(shapely.LineString(line) - covered)]
     gaps_px = sum(gap.length for gap in gaps)
     stretches = [stretch for part in parts for stretch in part.stretches]
     stretches += [Stretch(line_of(shapely.get_coordinates(gap)), parts[0].view.photo.name) for gap in gaps]
-    merged = shapely.line_merge(shapely.MultiLineString([stretch.line for stretch in stretches]))
+    merged = shapely.line_merge(multi_line(stretch.line for stretch in stretches))
     branches = sorted(_lines_in(merged), key=lambda branch: -branch.length) or [shapely.LineString(stretches[0].line)]
 
     sizes = [(part.view.defect.length_mm, part.share, part.length_px) for part in parts]
@@ -64,7 +66,7 @@ def _unite_lines(views: Sequence[Placed], hidden: Sequence[Line], mm_per_px: flo
     spaced = next((view.defect for view in views if view.defect.in_pattern), most[0].view.defect)
     widths, graded_in = _widths(parts)
     width_px = max((widths.width_px or 0) * graded_in.pixel_size, 1.0)
-    band = merged.simplify(width_px / 4).buffer(width_px / 2, quad_segs=1)
+    band = _rough(merged, width_px).buffer(width_px / 2, quad_segs=1)
     defect = replace(
         _outlined(widths, band, length_mm and length_mm / length_px),
         area_px=round(sum(part.view.defect.area_px * part.view.pixel_size**2 * part.share for part in parts), 2),
@@ -82,8 +84,8 @@ def _unite_lines(views: Sequence[Placed], hidden: Sequence[Line], mm_per_px: flo
     return Extent(defect, graded_in, list(ordered), tuple(stretches))
 
 
-def _line_parts(views: Sequence[Placed]) -> tuple[list[_Part], Geometry]:
-    """Keep of each view what no finer one has shown. Returns those parts, and the ground beside them."""
+def _line_parts(views: Sequence[Placed]) -> tuple[list[_Part], list[tuple[Placed, Geometry]]]:
+    """Keep of each view what no finer one has shown. Returns those parts, and each view with its rough lines."""
     parts, covers = list[_Part](), list[tuple[Placed, Geometry]]()
     for view in sorted(views, key=lambda view: (bool(view.photo.warnings), round(view.pixel_size, 2))):
         # A photo's own sightings never hide each other: they may be two cracks side by side.
@@ -102,18 +104,23 @@ def _line_parts(views: Sequence[Placed]) -> tuple[list[_Part], Geometry]:
         length_px = max(share * view.lines.length * (view.defect.length_px or traced_px) / traced_px, 1e-6)
         if stretches:
             parts.append(_Part(view, stretches, length_px, share))
-            covers.append((view, shapely.MultiLineString(added).simplify(view.tolerance_px / 4)))
-    return parts, shapely.union_all([_sleeve(lines, view, view) for view, lines in covers])
+            covers.append((view, _rough(shapely.MultiLineString(added), view.tolerance_px)))
+    return parts, covers
 
 
 def _sleeve(lines: Geometry, owner: Placed, other: Placed) -> Geometry:
     """Return the ground beside a view's lines, cut square at their ends so that what continues them is kept whole."""
     half_width = COVER * max(owner.tolerance_px, other.tolerance_px) + max(owner.shift_px, other.shift_px)
-    return lines.simplify(half_width / 4).buffer(half_width, quad_segs=2, cap_style="flat")
+    return _rough(lines, half_width).buffer(half_width, quad_segs=2, cap_style="flat")
+
+
+def _rough(lines: Geometry, width_px: float) -> Geometry:
+    """Return lines with only the points that matter to a band of this width."""
+    return lines.simplify(ROUGHNESS * width_px, preserve_topology=False)
 
 
 def _within(stretches: list[Stretch], kept: Geometry, cover: Geometry) -> list[Stretch]:
-    lines = np.array([shapely.linestrings(stretch.line) for stretch in stretches], object)
+    lines = line_strings(stretch.line for stretch in stretches)
     shapely.prepare(kept)
     near = np.flatnonzero(shapely.dwithin(kept, lines, ON_LINE_PX))
     pieces, owners = shapely.get_parts(shapely.difference(lines[near], cover), return_index=True)
@@ -159,7 +166,7 @@ def _widest_of(part: _Part) -> Defect:
     """Return the sighting with the largest width of the part that it adds, and that place on the surface."""
     view, defect = part.view, part.view.defect
     place = view.placement.to_surface(defect.max_width_at or defect.centreline[0][0])
-    lines = shapely.MultiLineString([stretch.line for stretch in part.stretches])
+    lines = multi_line(stretch.line for stretch in part.stretches)
     if shapely.dwithin(lines, shapely.Point(place), view.tolerance_px / 2):
         return replace(defect, max_width_at=line_of(place[None])[0])
     widest = max(part.stretches, key=lambda stretch: stretch.width_px or 0)

@@ -42,17 +42,15 @@ def physical_defects(
 
     Without `stretches`, a lone photo's cracks are not cut by their width, which takes longer than all the rest.
     """
-    views = [
-        (photo, defect, placement)
-        for photo, placement in zip(photos, surface.placements, strict=True)
-        for defect in photo.defects
-    ]
+    views = list(zip(photos, surface.placements, strict=True))
     if not needs_linking(photos, decisions):
-        return _assessed([_alone(surface, *view, stretches) for view in views], decisions, judge)
+        alone = [
+            _alone(surface, photo, one, placement, stretches) for photo, placement in views for one in photo.defects
+        ]
+        return _assessed(alone, decisions, judge)
     from bridgeseg.linking.groups import group_sightings
-    from bridgeseg.linking.placed import Placed
 
-    groups = group_sightings([Placed(*view) for view in views], decisions, judge.listing_confidence)
+    groups = group_sightings(views, decisions, judge.listing_confidence)
     return _assessed([_united(surface, group, judge) for group in groups], decisions, judge)
 
 

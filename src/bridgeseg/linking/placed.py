@@ -8,6 +8,7 @@ import shapely
 from shapely import Geometry
 
 from bridgeseg.classes import is_line
+from bridgeseg.geometry.lines import multi_line
 from bridgeseg.linking.projection import centre_of, pixel_size
 from bridgeseg.measuring.shapes import array_of
 from bridgeseg.records import Defect, Photo
@@ -18,6 +19,11 @@ TRACING_ERROR_PX = 4.0
 RELIEF_SHARE = 0.003  # Of the photo's side.
 PLACEMENT_ERRORS = 2.0
 PIXEL_STEP_PX = 0.75
+
+
+def ground_shown(placement: Placement) -> Geometry:
+    """Return what a photo shows of its surface."""
+    return shapely.Polygon(placement.ground).buffer(0)
 
 
 @dataclass(eq=False)
@@ -47,15 +53,11 @@ class Placed:
     @cached_property
     def ground(self) -> Geometry:
         """What its photo shows."""
-        width, height = self.photo.width, self.photo.height
-        corners = self.placement.footprint or self.placement.to_surface(
-            [(0, 0), (width, 0), (width, height), (0, height)]
-        )
-        return shapely.Polygon(corners).buffer(0)
+        return ground_shown(self.placement)
 
     @cached_property
     def lines(self) -> Geometry:
-        return shapely.MultiLineString([self.placement.to_surface(array_of(line)) for line in self.defect.centreline])
+        return shapely.transform(multi_line(self.defect.centreline), self.placement.to_surface)
 
     @cached_property
     def patch(self) -> Geometry:
@@ -69,4 +71,4 @@ class Placed:
     @cached_property
     def shape(self) -> Geometry:
         """What is compared with other sightings: a line's rough course, or an area's outline."""
-        return self.lines.simplify(self.tolerance_px / 4) if self.is_line else self.patch
+        return self.lines.simplify(self.tolerance_px / 4, preserve_topology=False) if self.is_line else self.patch

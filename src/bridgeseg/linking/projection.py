@@ -1,13 +1,14 @@
 """Putting one sighting on its surface: its shapes, and a line's widths stretch by stretch."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate
+from itertools import accumulate, islice
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bridgeseg.geometry.lines import line_of
+from bridgeseg.geometry.lines import all_points, line_of
 from bridgeseg.measuring.shapes import array_of, distances_along, interpolated
 from bridgeseg.records import Box, Defect, Line, Point
 from bridgeseg.surfaces import IDENTITY, Placement, Stretch
@@ -42,16 +43,17 @@ def projected(defect: Defect, placement: Placement) -> Defect:
     if is_identity(placement):
         return defect
 
-    def moved(line: Line) -> Line:
-        return line_of(placement.to_surface(array_of(line)))
+    def moved(lines: Sequence[Line]) -> tuple[Line, ...]:
+        points = iter(line_of(placement.to_surface(all_points(lines))))
+        return tuple(tuple(islice(points, len(line))) for line in lines)
 
     left, top, right, bottom = defect.box
     return replace(
         defect,
         box=box_round(placement.to_surface([(left, top), (right, top), (right, bottom), (left, bottom)])),
-        outline=tuple(tuple(map(moved, polygon)) for polygon in defect.outline),
-        centreline=tuple(map(moved, defect.centreline)),
-        max_width_at=defect.max_width_at and moved((defect.max_width_at,))[0],
+        outline=tuple(map(moved, defect.outline)),
+        centreline=moved(defect.centreline),
+        max_width_at=defect.max_width_at and line_of(placement.to_surface([defect.max_width_at]))[0],
     )
 
 

@@ -24,12 +24,6 @@ Gains = dict[str, Floats]  # For each photo that could be read, (GRID, GRID, 3) 
 _CELLS = (np.dstack(np.meshgrid(np.arange(GRID), np.arange(GRID))) + 0.5) / GRID
 
 
-def ground_of(placement: Placement) -> Floats:
-    """Return the (N, 2) ring round what a photo shows of its surface."""
-    frame = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * (placement.width, placement.height)
-    return np.array(placement.footprint) if placement.footprint else placement.to_surface(frame)
-
-
 def exposures(surface: Surface, picture_of: PictureOf) -> Gains:
     """Return the gains under which a surface's photos look alike where they overlap. Reads each photo, small."""
     if len(surface.placements) == 1:
@@ -52,7 +46,7 @@ def exposures(surface: Surface, picture_of: PictureOf) -> Gains:
     ]
     offsets = _offsets(steps, len(read))
     levels += offsets[:, None, None]
-    areas = np.array([shapely.Polygon(ground_of(own)).area for own in placements])
+    areas = np.array([shapely.Polygon(own.ground).area for own in placements])
     for at in np.argsort(-areas, kind="stable"):  # A close-up follows its general view, and hardly changes it.
         others = [(theirs, weights * areas[other] / areas[at]) for other, theirs, weights in seen_by_others(at)]
         levels[at] += _local_change(levels[at], others)
@@ -70,7 +64,7 @@ def _log_levels(placement: Placement, picture_of: PictureOf) -> Floats | None:
 
 def _neighbours(placements: Sequence[Placement]) -> list[list[int]]:
     """Return for each photo those that overlap it; of many, some near and some far."""
-    shapes = np.array([shapely.Polygon(ground_of(placement)).convex_hull for placement in placements])
+    shapes = np.array([shapely.Polygon(placement.ground).convex_hull for placement in placements])
     tree, centres = shapely.STRtree(shapes), shapely.get_coordinates(shapely.centroid(shapes))
     neighbours = []
     for at, shape in enumerate(shapes):
@@ -84,7 +78,7 @@ def _sampled(placement: Placement, levels: Floats, places: Floats) -> tuple[Floa
     """Return a photo's levels at places on the surface, and how much it counts there."""
     shares = np.nan_to_num(placement.to_photo(places) / (placement.width, placement.height)).clip(-1, 2)
     cells = (shares * GRID - 0.5).astype(np.float32)
-    inside = shapely.contains_xy(shapely.Polygon(ground_of(placement)), places[..., 0], places[..., 1])
+    inside = shapely.contains_xy(shapely.Polygon(placement.ground), places[..., 0], places[..., 1])
     return cv2.remap(levels, cells, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE), _feather(shares) * inside
 
 

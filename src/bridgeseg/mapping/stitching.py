@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bridgeseg.errors import UsageError
-from bridgeseg.mapping.exposure import GRID, Gains, PictureOf, exposures, ground_of
+from bridgeseg.mapping.exposure import GRID, Gains, PictureOf, exposures
 from bridgeseg.media.pixels import Pixels, shrink, shrink_factor
 from bridgeseg.records import Box, Floats, Rgb
 from bridgeseg.surfaces import Placement, Surface
@@ -40,7 +40,7 @@ class _Window:
 
     def ring(self, placement: Placement) -> Floats:
         """Return a photo's footprint in drawn pixels."""
-        return (ground_of(placement) - self.origin) * self.zoom
+        return (placement.ground - self.origin) * self.zoom
 
 
 def stitch(
@@ -72,7 +72,7 @@ def stitch(
 
 def needed_zoom(placement: Placement, map_zoom: float) -> float:
     """Return how large a copy of a photo must be, for most of its ground, in a map that is drawn at `map_zoom`."""
-    ground = ground_of(placement)
+    ground = placement.ground
     halfway_out = (ground + ground.mean(0)) / 2
     return min(map_zoom / max(float(np.median(_resolution(placement, halfway_out)[0])), _LEAST_RESOLUTION), 1)
 

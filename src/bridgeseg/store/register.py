@@ -91,13 +91,13 @@ class Register:
     def photo(
         self, name: str, *, shapes: bool = True, profiles: bool = False, rejected: bool = False, doubtful: bool = False
     ) -> Photo:
-        """Read a photo as `Inspection.photo` does. A doubtful sighting that the other views voted for is listed."""
+        """Read a photo as `Inspection.photo` does. A sighting is listed or doubtful as the other views voted."""
         photo = self._photo(name, shapes)
-        if any(defect.status == "doubtful" for defect in photo.defects):
-            ids = self._ids_on(self.surface_of(name))
+        if len((surface := self.surface_of(name)).placements) > 1:
+            ids = self._ids_on(surface)
             defects = (
-                replace(one, status="unreviewed")
-                if one.status == "doubtful" and ids[Sighting(name, one.id)][1]
+                replace(one, status="unreviewed" if ids[Sighting(name, one.id)][1] else "doubtful")
+                if one.status in ("doubtful", "unreviewed")
                 else one
                 for one in photo.defects
             )

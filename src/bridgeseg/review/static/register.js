@@ -33,8 +33,8 @@ function together(sightings) {
 export function refresh(row) {
   const { sightings, merged } = row;
   const { status = "drawn", note = "" } = sightings.length > 1 ? together(sightings) : (sightings[0] ?? merged ?? {});
-  const outvoted = status === "doubtful" && merged && !merged.doubtful; // Several doubtful views make a finding.
-  row.status = outvoted ? "unreviewed" : status;
+  const byVote = merged && (status === "doubtful" || status === "unreviewed"); // Other views list a candidate, or doubt a finding.
+  row.status = byVote ? (merged.doubtful ? "doubtful" : "unreviewed") : status;
   row.note = note;
   row.label = (sightings[0] ?? merged ?? row).label;
   ({
