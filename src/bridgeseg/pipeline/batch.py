@@ -6,6 +6,7 @@ from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,9 @@ from bridgeseg.store.recovery import recover, without_copies
 from bridgeseg.store.runs import Run, save_run
 from bridgeseg.store.staleness import digest
 from bridgeseg.structure import Structure
+
+_REPORT_MODULES = ("report.csv_file", "report.html_file")
+_LINKING_MODULES = ("placing.groups", "linking.groups")  # They need SciPy, which is slow to import.
 
 
 class Listeners:
@@ -170,12 +174,20 @@ def _run_tasks(
         listeners.end(Outcome(Task(path, path), failure=line))
     listeners.total = len(tasks) + len(inputs.failures)
     with closing(runner(job, detector, tasks, listeners.step)) as outcomes:
-        for outcome in outcomes:
+        for done, outcome in enumerate(outcomes):
+            if done == 0 and len(tasks) > 1:
+                _import_last_stages(job.settings)
             failures.pop(outcome.task.source, None)
             if outcome.failure:
                 failures[outcome.task.source] = outcome.failure
             listeners.end(outcome)
     return save_failures(job.inspection, dict(sorted((failures | inputs.failures).items())))
+
+
+def _import_last_stages(settings: Settings) -> None:
+    """Call while the other cores have photos to work on. At the end they would stand idle through these imports."""
+    for name in (*_REPORT_MODULES, *(() if settings.no_overlap else _LINKING_MODULES)):
+        import_module(f"bridgeseg.{name}")
 
 
 def _run_of(settings: Settings, detector: Detector) -> Run:
