@@ -59,6 +59,7 @@ class _Watch:
             self._pace_from = None  # Those that were done before say nothing of the time that the rest will take.
         else:
             self.progress.inspected += 1
+            self._reported = 0  # The next word may be long in coming, so this one is not held back.
 
     def warn(self, line: str) -> None:
         self._warnings[line] = None

@@ -321,6 +321,19 @@ def test_every_command_has_a_button_and_every_button_is_on_screen(server, visit)
             hand.keys("Escape")
 
 
+def test_a_saved_decision_stays_in_sight_until_the_surface_is_linked_again(hand, server):
+    with server.holding("updates"):
+        hand.keys("d")
+        hand.page.get_by_label("Recommended action").fill("Seal it")
+        hand.keys("Enter")
+        hand.saved()
+        hand.keys("d")
+        expect(hand.page.get_by_label("Recommended action")).to_have_value("Seal it")
+        hand.push("Cancel", "#assessment")
+    hand.keys("z")
+    expect(hand.at("#decision")).to_be_hidden()
+
+
 def test_a_note_may_follow_a_decision_at_once_and_a_refused_decision_comes_back(hand, server, stored):
     hand.row("a.png")
     loss = hand.page.get_by_label("Section loss")

@@ -96,7 +96,8 @@ async function add(assessment) {
 function save(assessment) {
   if (assessment?.by) localStorage.setItem("engineer", assessment.by);
   const comeBack = keepsake();
-  const saving = row ? send({ type: "assess", assessment, was }, { rows: [row], meanwhile: { assessment } }) : add(assessment);
+  const meanwhile = { assessment, ...(assessment?.state && { low: assessment.state, high: assessment.state }) };
+  const saving = row ? send({ type: "assess", assessment, was }, { rows: [row], meanwhile }) : add(assessment);
   saving.catch((error) => error.discarded || comeBack(error));
   dialog.close();
 }

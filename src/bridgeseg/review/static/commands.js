@@ -29,7 +29,7 @@ export const COMMANDS = {
   accept: { keys: ["A"], text: "Accept, and go to the next to review", can: row, run: () => judge("accepted") },
   reject: { keys: ["R"], text: "Reject, and go to the next to review", can: row, run: () => judge("rejected") },
   unreview: { keys: ["U"], text: "Mark as not reviewed", can: row, run: () => judge("unreviewed") },
-  class: { keys: [..."123456789"], text: "Change the class", drawing: true, run: (label) => label && (state.tool ? chooseLabel(label) : row() && relabel(label)) },
+  class: { keys: [..."123456789"], text: "Change the class", drawing: true, can: () => tool() || row(), run: (label) => label && (state.tool ? chooseLabel(label) : relabel(label)) },
   note: { keys: ["N"], text: "Write a note", run: writeNote },
   assess: { keys: ["D"], text: "Decide: state, site measurements, action", can: oneRow, run: assess },
   undo: { keys: ["Z", "Ctrl+Z"], text: "Undo; while drawing, take a point back", drawing: true, can: () => tool() || canUndo(), run: () => (state.tool?.back ? ask("back") : undo()) },

@@ -143,7 +143,7 @@ function drawPhoto() {
       ["Checked", photo.complete && "Nothing is missing"],
       ["Taken", full?.taken?.replace("T", " ").slice(0, 16)],
     ]),
-    (full?.notes ?? []).map((text) => el("p", { class: "warning" }, text)),
+    (state.picture?.notes ?? []).map((text) => el("p", { class: "warning" }, text)),
   ]);
 }
 

@@ -5,7 +5,7 @@ import { record } from "./history.js";
 import { toast, withProgress } from "./notices.js";
 import { inTurn } from "./outbox.js";
 import { refresh, takeIn } from "./register.js";
-import { emit, state } from "./state.js";
+import { emit, next, state } from "./state.js";
 import { catchUp } from "./updates.js";
 
 const PHOTOS_AT_ONCE = 20;
@@ -18,6 +18,13 @@ function batches(rows) {
   const byPhoto = [...Map.groupBy(rows, (row) => row.sightings[0]?.photo).values()];
   const count = Math.max(1, Math.ceil(byPhoto.length / PHOTOS_AT_ONCE));
   return Array.from({ length: count }, (_, i) => byPhoto.slice(i * PHOTOS_AT_ONCE, (i + 1) * PHOTOS_AT_ONCE).flat());
+}
+
+/** Resolves once the server has linked a row's surface anew, or has found no need to. */
+async function linkedAgain(row) {
+  const { merged } = row;
+  await catchUp();
+  while (state.linking && row.merged === merged) await next("job");
 }
 
 /**
@@ -51,5 +58,9 @@ export function send(action, { rows = [], photo = null, meanwhile = null, then =
   }
 
   if (meanwhile) show((unsaved) => [...unsaved, meanwhile]);
-  return inTurn(() => withProgress(work), { patient }).finally(() => meanwhile && show((unsaved) => unsaved.filter((one) => one !== meanwhile)));
+  const saving = inTurn(() => withProgress(work), { patient });
+  const showSaved = () => meanwhile && show((unsaved) => unsaved.filter((one) => one !== meanwhile));
+  // A decision is no part of any photo's summary: it comes with the surface, which may be seconds later.
+  (action.type === "assess" ? saving.then(() => linkedAgain(rows[0])) : saving).then(showSaved, showSaved);
+  return saving;
 }

@@ -6,6 +6,7 @@ import { emit, on, state } from "./state.js";
 import { view } from "./viewer.js";
 
 const LONGEST_RULER_PX = 110;
+const MOST_WARNINGS = 2; // A map may have one for each of its photos, and they would hide it.
 
 function drawRuler() {
   const [{ picture }, ruler] = [state, $("#ruler")];
@@ -37,7 +38,8 @@ function drawLegend() {
     (state.picture?.bands ?? []).map(([text, colour]) => el("span", {}, el("i", { style: { "--colour": colour } }), text)),
     state.picture?.isMap && state.comparison && el("span", {}, el("i", { style: { "--colour": "#fff", height: "9px" } }), "changed"));
   const warnings = state.picture?.isMap ? state.picture.notes : (state.photo?.warnings ?? []);
-  fill($("#warnings"), warnings.map((text) => el("p", {}, `⚠ ${text.charAt(0).toUpperCase()}${text.slice(1)}`)));
+  const shown = warnings.length > MOST_WARNINGS && state.picture?.isMap ? [warnings[0], `and ${warnings.length - 1} more, in the panel`] : warnings;
+  fill($("#warnings"), shown.map((text) => el("p", {}, `⚠ ${text.charAt(0).toUpperCase()}${text.slice(1)}`)));
 }
 
 export function toggleOutlines() {

@@ -17,6 +17,8 @@ const wanted = () => (state.onMap && hasMap() ? state.photo.surface : state.phot
 const shows = (photo, row) => row.sightings.some((sighting) => sighting.photo === photo);
 const bestPhoto = (row) => row.sightings[0]?.photo ?? row.draftIn ?? null;
 
+const whyBlank = () => (state.row ? "No photo shows this defect." : state.photos.size ? "" : "Photos that you choose under Job appear here, each as soon as it is inspected.");
+
 function present(picture) {
   state.picture = picture;
   show(picture, shapeOf(state.row)?.box, mustMove);
@@ -31,7 +33,7 @@ export async function open(move = false) {
   clearTimeout(retry);
   if (state.picture?.of !== subject) {
     state.picture = null;
-    blank(state.row && !subject ? "No photo shows this defect." : "");
+    blank(subject ? "" : whyBlank());
     emit("picture");
   } else if (mustMove && shapeOf(state.row)) present(state.picture);
   if (!subject) return;

@@ -47,6 +47,7 @@ export function drawOn(topics, draw) {
   });
 }
 
+export const next = (topic) => new Promise((resolve) => bus.addEventListener(topic, resolve, { once: true }));
 export const emit = (topic) => bus.dispatchEvent(new Event(topic));
 
 export const selectedRows = () => (state.row ? [state.row, ...state.others] : []);

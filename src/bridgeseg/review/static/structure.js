@@ -18,7 +18,7 @@ function addElement(element) {
     { value: element[name] ?? Object.keys(choices)[0] });
   const row = el("div", { class: "element" },
     box("name", "Name"), box("number", "Number", { inputmode: "numeric" }), box("total", "Total", { inputmode: "decimal" }),
-    menu("unit", "Unit", UNITS), menu("along", "Direction", { horizontal: "Lies", vertical: "Stands" }), box("parent", "Parent", { type: "hidden" }),
+    menu("unit", "Unit", UNITS), menu("along", "Direction", { horizontal: "Horizontal", vertical: "Vertical" }), box("parent", "Parent", { type: "hidden" }),
     el("button", { type: "button", "aria-label": "Remove element", onclick: () => (row.remove(), changed("elements")) }, "✕"));
   $("#elements").append(row);
   return row;
