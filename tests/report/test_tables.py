@@ -140,6 +140,23 @@ def test_a_warning_on_a_photo_is_in_every_report(one_photo, format):
     assert b"blurred" in write_report(one_photo(warnings=("blurred",)), format).read_bytes()
 
 
+def test_rows_far_down_a_sheet_are_as_those_at_its_top(decided, monkeypatch):
+    def cells():
+        sheet = openpyxl.load_workbook(write_report(decided, "xlsx"))["Register"]
+        return [
+            (cell.coordinate, cell.value, cell.data_type, cell.number_format, cell.fill.fgColor.rgb)
+            for row in sheet
+            for cell in row
+            if cell.value is not None
+        ]
+
+    one_by_one = cells()
+    monkeypatch.setattr("bridgeseg.report.xlsx_book._RULED_ROWS", 1)
+    monkeypatch.setattr("bridgeseg.report.xlsx_register.MAX_THUMBNAILS", 1)
+
+    assert cells() == one_by_one
+
+
 @pytest.mark.parametrize("format", ["html", "csv", "pdf", "xlsx", "dxf", "snbi"])
 def test_any_text_in_a_structure_file_stays_text(decided, format):
     odd = '=HYPERLINK("x") <b>&amp;</script> %%d \x07 桥 ก\n' + "w" * 300

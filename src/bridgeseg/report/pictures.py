@@ -4,6 +4,7 @@ import io
 import math
 from pathlib import Path
 
+import simplejpeg
 from PIL import Image
 
 from bridgeseg.errors import InputError
@@ -27,6 +28,18 @@ def reduced(path: Path, size: tuple[int, int], window: Box | None = None) -> Ima
         return None
     image.thumbnail(size, Image.Resampling.HAMMING)
     return image
+
+
+def halved(path: Path) -> Image.Image | None:
+    """Return a stored JPEG at half of its size, in a fraction of `reduced`'s time. None if it is lost."""
+    try:
+        content = path.read_bytes()
+        height, width, *_ = simplejpeg.decode_jpeg_header(content)
+        return Image.fromarray(
+            simplejpeg.decode_jpeg(content, min_width=max(width // 2, 1), min_height=max(height // 2, 1))
+        )
+    except (OSError, ValueError):
+        return None
 
 
 def jpeg(image: Image.Image) -> io.BytesIO:

@@ -5,20 +5,23 @@ import math
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from PIL import Image
 from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError
+from xlsxwriter.format import Format
 from xlsxwriter.worksheet import Worksheet
 
 from bridgeseg.files import write_atomic
-from bridgeseg.report.columns import DARK_STATES, STATE_COLOURS, Column, cells_of
+from bridgeseg.report.columns import DARK_STATES, STATE_COLOURS, Cell, Column, cells_of
 from bridgeseg.report.pictures import jpeg
 from bridgeseg.report.summary import Summary
 from bridgeseg.report.tables import Table
 from bridgeseg.report.units import Unit
+from bridgeseg.report.xlsx_rows import rows_xml
 
 THUMBNAIL_PX = (160, 120)
 _THUMBNAIL = (128, 96)  # As it is shown.
@@ -157,24 +160,35 @@ class Book:
         for place, column in enumerate(columns, left):
             style = self._number_head if column.kind in self.numbers else self.head
             sheet.write_string(top, place, plain(column.heading(self.job.units)), style)
-        kinds = [
-            (place, column.kind == "state", self.numbers.get(column.kind)) for place, column in enumerate(columns, left)
-        ]
-        for start in range(0, len(rows), _BATCH):
+        ruled = rows[: max(_RULED_ROWS, wrapped_rows)]
+        self._write_cells(sheet, top + 1, left, columns, ruled, wrapped_rows)
+        if len(rows) == len(ruled):
+            return
+        # Beginning the last row sends the one before to the sheet's file. The last itself follows when the next begins.
+        self._write_cells(sheet, top + len(rows), left, columns, rows[-1:], wrapped_rows)
+        for start in range(len(ruled), len(rows) - 1, _BATCH):
             self.job.progress(start, len(rows))
-            for row, cells in enumerate(
-                cells_of(columns, rows[start : start + _BATCH], self.job.units), top + start + 1
-            ):
-                words = self._wrapped if row <= wrapped_rows else self.text
-                for (place, is_state, numbers), value in zip(kinds, cells, strict=True):
-                    if value is None:
-                        if row <= _RULED_ROWS:
-                            sheet.write_blank(row, place, None, words)
-                    elif isinstance(value, str):
-                        style = self._states.get(value[-3:], words) if is_state else words
-                        sheet.write_string(row, place, plain(value), style)
-                    else:
-                        sheet.write_number(row, place, value, numbers)
+            batch = rows[start : min(start + _BATCH, len(rows) - 1)]
+            cells = [(one.cells(batch, self.job.units), partial(self._style, one.kind, self.text)) for one in columns]
+            sheet.fh.write(rows_xml(top + 1 + start, left, cells))
+
+    def _write_cells(
+        self, sheet: Worksheet, top: int, left: int, columns: Sequence[Column], rows: Sequence[Any], wrapped_rows: int
+    ) -> None:
+        for row, cells in enumerate(cells_of(columns, rows, self.job.units), top):
+            words = self._wrapped if row <= wrapped_rows else self.text
+            for place, (column, value) in enumerate(zip(columns, cells, strict=True), left):
+                if value is None:
+                    sheet.write_blank(row, place, None, words)
+                elif isinstance(value, str):
+                    sheet.write_string(row, place, plain(value), self._style(column.kind, words, value))
+                else:
+                    sheet.write_number(row, place, value, self._style(column.kind, words, value))
+
+    def _style(self, kind: str, words: Format, value: Cell) -> Format:
+        if isinstance(value, str):
+            return self._states.get(value[-3:], words) if kind == "state" else words
+        return self.numbers.get(kind, words)
 
 
 def plain(text: str) -> str:

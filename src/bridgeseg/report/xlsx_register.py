@@ -11,13 +11,14 @@ from bridgeseg.errors import InputError
 from bridgeseg.report.columns import REGISTER, Column, Entry, columns_of
 from bridgeseg.report.fonts import font_bytes, needs_font, one_line
 from bridgeseg.report.job import Job
-from bridgeseg.report.pictures import reduced
+from bridgeseg.report.pictures import halved
 from bridgeseg.report.summary import Summary
-from bridgeseg.report.xlsx_book import THUMBNAIL_PX, Book
+from bridgeseg.report.xlsx_book import Book
 
 NAME = "Register"
 MAX_ROWS = 1_048_575  # What a sheet holds below its heading.
 MAX_THUMBNAILS = 2000  # A spreadsheet program lays out every picture on opening, and crawls beyond this.
+_CAPTIONED_PX, _CAPTION_PX, _CAPTION_MARGIN_PX = (192, 144), 16, 3
 _PLACE = ("defect_id", "element", "class", "state", "along", "clock")
 _SIZES = ("max_width", "width", "total_length", "total_area")
 _SIZES_IN_PIXELS = ("max_width_px", "width_px", "length_px", "area_px")
@@ -56,19 +57,20 @@ def register(book: Book) -> None:
 def _thumbnail(job: Job, entry: Entry) -> Image.Image | None:
     if entry.sighting is None:
         return None
-    image = reduced(job.inspection.picture_path(entry.photo.name, entry.sighting.id), THUMBNAIL_PX)
+    image = halved(job.inspection.picture_path(entry.photo.name, entry.sighting.id))
     if image is None or not needs_font(entry.photo.name):
         return image
     # A workbook cannot carry a font, so a name that the reader's machine may not draw is also in the picture.
     name, font = one_line(entry.photo.name), _caption_font()
-    while font.getlength(name) > 186:
+    while font.getlength(name) > _CAPTIONED_PX[0] - 2 * _CAPTION_MARGIN_PX:
         name = "…" + name[2:]
-    framed = Image.new("RGB", (192, 144), "white")
-    framed.paste(image, ((192 - image.width) // 2, 0))
-    ImageDraw.Draw(framed).text((96, 133), name, "black", font, "mm")
+    framed = Image.new("RGB", _CAPTIONED_PX, "white")
+    framed.paste(image, ((framed.width - image.width) // 2, 0))
+    middle = framed.width / 2, framed.height - _CAPTION_MARGIN_PX - _CAPTION_PX / 2
+    ImageDraw.Draw(framed).text(middle, name, "black", font, "mm")
     return framed
 
 
 @cache
 def _caption_font() -> ImageFont.FreeTypeFont:
-    return ImageFont.truetype(io.BytesIO(font_bytes()), 16)
+    return ImageFont.truetype(io.BytesIO(font_bytes()), _CAPTION_PX)
