@@ -3,11 +3,13 @@
 PHOTOS are folders. Each photo is compared with a mirrored, a shifted and a brighter copy: once under its own mask,
 moved with it, which leaves only the measuring, and once under the masks that the network finds in the copies.
 --views are photos of one crack. Each is placed on an earlier one, and its width is given in the first one's pixels.
+--further also reduces each of PHOTOS, as if it were taken from further away.
 """
 
 import argparse
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
@@ -26,6 +28,7 @@ SHIFT_PX = 3
 MIN_LENGTH_PX = 100
 SAME_CRACK_IOU = 0.5
 SAME_LINE_PX = 15  # In the first view.
+REDUCTIONS, LENS_BLUR_PX, MIN_REDUCED_SPAN_PX = (4, 8), 0.5, 400
 
 Finder = Callable[[Rgb], list[Region]]
 
@@ -86,33 +89,77 @@ def invariance(find: Finder, paths: list[Path]) -> None:
 
 def repeat_views(find: Finder, paths: list[Path]) -> None:
     """Print the widths of the crack that covers most, in each view, of the first view's largest crack."""
-    placed, intervals, line = [], [], None
-    print("| View | Scale | Width | Interval | Largest width | Interval |\n|---|---|---|---|---|---|")
+    tables, line, frame = defaultdict(dict), None, None
+    for path, rgb, to_first in placed_views(paths):
+        regions = find(rgb)
+        if line is None:
+            mask = paint([max(regions, key=lambda region: np.count_nonzero(region.mask))], rgb.shape[:2])
+            line, frame = np.argwhere(mask)[::20, ::-1], np.ones(mask.shape, np.uint8)
+        in_first = cv2.warpPerspective(frame, to_first, rgb.shape[1::-1], flags=cv2.WARP_INVERSE_MAP) > 0
+        cut = [replace(one, mask=one.mask & in_first[one.y : one.box[3], one.x : one.box[2]]) for one in regions]
+        for title, own in {"As listed": regions, "Only the stretch in the first view": cut}.items():
+            cracks = [crack for crack in measure_regions(rgb, own) if crack.width_px]
+            crack = max(cracks, key=lambda crack: shared(crack, to_first, line), default=None)
+            if crack and shared(crack, to_first, line):
+                tables[title][path.stem] = widths_in_first(crack, to_first)
+            else:
+                print(f"{path.stem}: the crack is not in view, or not found")
+    for title, table in tables.items():
+        print(f"| {title} | Scale | Width | Interval | Largest width | Interval |\n|---|---|---|---|---|---|")
+        for name, (scale, widths) in table.items():
+            text = " | ".join(f"{width:.1f} | {low:.1f} to {high:.1f}" for width, low, high in widths)
+            print(f"| {name} | {scale:.2f} | {text} |")
+        pairs = combinations((widths for _, widths in table.values()), 2)
+        meet = [np.maximum(a[:, 1], b[:, 1]) <= np.minimum(a[:, 2], b[:, 2]) for a, b in pairs]
+        print(f"Of {len(meet)} pairs, the intervals of the width and the largest width overlap in {np.sum(meet, 0)}")
+
+
+def placed_views(paths: list[Path]) -> Iterator[tuple[Path, Rgb, np.ndarray]]:
+    """Yield each photo that can be placed on an earlier one, with its homography onto the first."""
+    placed = []
     for path in paths:
         rgb = read_photo(path)
         view = describe(rgb, rgb.shape[1::-1])
         links = (onward @ link.matrix for seen, onward in placed if (link := overlap_of(("a", "b"), view, seen)))
-        to_first = next(links, None) if placed else np.eye(3)
-        if to_first is None:
-            print(f"| {path.stem} | not placed | | | | |")
-            continue
-        placed.append((view, to_first))
-        regions = find(rgb)
-        if line is None:
-            mask = paint([max(regions, key=lambda region: np.count_nonzero(region.mask))], rgb.shape[:2])
-            line = np.argwhere(mask)[::20, ::-1]
-        crack = max(measure_regions(rgb, regions), key=lambda crack: shared(crack, to_first, line), default=None)
-        if crack is None or not crack.width_px or not shared(crack, to_first, line):
-            print(f"| {path.stem} | the crack is not in view, or not found | | | | |")
-            continue
-        square = transformed(to_first, np.concatenate(crack.centreline).mean(0) + np.array([(0, 0), (1, 0), (0, 1)]))
-        scale = abs(np.linalg.det(square[1:] - square[0])) ** 0.5
-        intervals.append(np.multiply([crack.width_interval_px, crack.max_width_interval_px], scale))
-        cells = zip((crack.width_px, crack.max_width_px), intervals[-1], strict=True)
-        text = " | ".join(f"{width * scale:.1f} | {low:.1f} to {high:.1f}" for width, (low, high) in cells)
-        print(f"| {path.stem} | {scale:.2f} | {text} |")
-    meet = [np.maximum(a[:, 0], b[:, 0]) <= np.minimum(a[:, 1], b[:, 1]) for a, b in combinations(intervals, 2)]
-    print(f"Of {len(meet)} pairs, the intervals of the width and of the largest width overlap in {np.sum(meet, 0)}")
+        if (to_first := next(links, None) if placed else np.eye(3)) is None:
+            print(f"{path.stem}: not placed")
+        else:
+            placed.append((view, to_first))
+            yield path, rgb, to_first
+
+
+def widths_in_first(crack: Defect, to_first: np.ndarray) -> tuple[float, np.ndarray]:
+    """Return a view's scale, and its median and largest width, each with its interval, in the first view's pixels."""
+    square = transformed(to_first, np.concatenate(crack.centreline).mean(0) + np.array([(0, 0), (1, 0), (0, 1)]))
+    scale = abs(np.linalg.det(square[1:] - square[0])) ** 0.5
+    widths = (crack.width_px, *crack.width_interval_px), (crack.max_width_px, *crack.max_width_interval_px)
+    return scale, np.multiply(widths, scale)
+
+
+def further_away(find: Finder, paths: list[Path]) -> None:
+    """Print how often a reduced photo's intervals hold the widths that the photo itself gives."""
+    held = defaultdict(list)
+    for path in paths:
+        rgb = read_photo(path)
+        regions = [region for region in find(rgb) if max(region.mask.shape) > MIN_REDUCED_SPAN_PX]
+        near = measure_regions(rgb, regions)
+        for factor in REDUCTIONS:
+            far = cv2.resize(rgb, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
+            far = cv2.GaussianBlur(far, (0, 0), LENS_BLUR_PX)
+            masks = [
+                cv2.resize(paint([one], rgb.shape) * np.uint8(255), far.shape[1::-1], interpolation=cv2.INTER_AREA) > 0
+                for one in regions
+            ]
+            for true, seen in zip(
+                near, measure_regions(far, [Region("crack", 0, 0, mask) for mask in masks]), strict=True
+            ):
+                if true.width_px and seen.width_px:
+                    low, high = factor * np.array([seen.width_interval_px, seen.max_width_interval_px]).T
+                    widths = np.array([true.width_px, true.max_width_px])
+                    held[factor].append((low <= widths) & (widths <= high))
+    print("| Reduced | Cracks | Width held | Largest width held |\n|---|---|---|---|")
+    for factor, own in held.items():
+        print("| {} times | {} | {:.0%} | {:.0%} |".format(factor, len(own), *np.mean(own, 0)))
 
 
 def shared(crack: Defect, to_first: np.ndarray, line: np.ndarray) -> int:
@@ -131,8 +178,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="*", type=Path)
     parser.add_argument("--views", nargs="+", type=Path)
+    parser.add_argument("--further", action="store_true")
     arguments = parser.parse_args()
-    if arguments.folders:
-        invariance(crack_finder(), sorted(path for folder in arguments.folders for path in folder.rglob("*.jpg")))
+    if photos := sorted(path for folder in arguments.folders for path in folder.rglob("*.jpg")):
+        (further_away if arguments.further else invariance)(crack_finder(), photos)
     if arguments.views:
         repeat_views(crack_finder(), arguments.views)
