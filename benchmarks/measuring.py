@@ -1,6 +1,6 @@
 """What measuring costs: python benchmarks/measuring.py PHOTOS [--model M]
 
-Prints its share of the CPU time of `inspect` on a folder of photos, and its time for a photo with 5,000 defects.
+Prints its CPU time for each photo of a folder and for a photo with 5,000 defects, and its share of that of `inspect`.
 """
 
 import argparse
@@ -13,6 +13,7 @@ import numpy as np
 
 import bridgeseg
 from bridgeseg.measuring import measure_regions
+from bridgeseg.measuring.quality import photo_warnings
 from bridgeseg.media.find import find_photos
 
 
@@ -24,10 +25,12 @@ def share_of_inspect(folder: Path, model: str) -> None:
     segmenter, measuring, count = bridgeseg.load_model(model), 0.0, 0
     for path in find_photos(folder):
         rgb = bridgeseg.read_photo(path)
-        regions = segmenter.find(rgb)
+        regions = segmenter.candidates(rgb)
         start = time.thread_time()
         count += len(measure_regions(rgb, regions))
-        measuring += time.thread_time() - start
+        photo_warnings(rgb)
+        measuring += (own := time.thread_time() - start)
+        print(f"{path.name}: {rgb.size / 3e6:.0f} MP, {len(regions)} candidates, {1000 * own:.0f} ms")
     print(f"{count} defects: measuring takes {measuring:.2f} of inspect's {whole:.2f} CPU s ({measuring / whole:.0%})")
 
 

@@ -37,7 +37,11 @@ def paint_onto(canvas: NDArray[Any], region: Region, value: Any = True, x: int =
     right, bottom = min(right, x + canvas.shape[1]), min(bottom, y + canvas.shape[0])
     if left < right and top < bottom:
         inside = region.mask[top - region.y : bottom - region.y, left - region.x : right - region.x]
-        canvas[top - y : bottom - y, left - x : right - x][inside] = value
+        window = canvas[top - y : bottom - y, left - x : right - x]
+        if window.ndim == 2:
+            np.copyto(window, value, "unsafe", inside)  # Skips empty runs, and so is far quicker than indexing.
+        else:
+            window[np.divmod(np.flatnonzero(inside), inside.shape[1])] = value
 
 
 def paint(regions: Iterable[Region], shape: tuple[int, ...]) -> Mask:

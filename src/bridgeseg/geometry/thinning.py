@@ -34,9 +34,9 @@ class PackedMasks:
         places = []
         for region, start in zip(regions, self.start.tolist(), strict=False):
             width, flat = region.mask.shape[1], np.flatnonzero(region.mask)
-            places.append(flat + 2 * (flat // width) + start + width + 3)
+            places.append(flat + 2 * (flat // width) + (start + width + 3))
         self._places = np.concatenate(places)
-        self._strides = np.repeat(self.size[:, 0].astype(np.int32), [len(flat) for flat in places])
+        self._strides = np.repeat(self.size[:, 0], [len(flat) for flat in places])
         self.cells[self._places] = INNER
 
     def holds(self, region: Ints, points: Floats, steps: Floats, multiples: Floats) -> NDArray[np.bool_]:
@@ -48,18 +48,20 @@ class PackedMasks:
 
     def thin(self) -> Skeleton:
         """Peel the regions by Guo and Hall's (1989) two alternating rules, looking only at exposed pixels."""
-        exposed = self._neighbourhoods(self._places, self._strides) != 255
+        (exposed,) = (self._neighbourhoods(self._places, self._strides) != 255).nonzero()
         places, strides = self._places[exposed], self._strides[exposed]
         self.cells[places] = EXPOSED
-        since = np.zeros(len(places), np.int32)
+        since = np.zeros(len(places), np.int32)  # The turn on which each was exposed.
         turn = idle = 0
         while idle < 2:
-            peel = _removable(turn % 2)[self._neighbourhoods(places, strides)]
-            turn, idle = turn + 1, 0 if peel.any() else idle + 1
-            new_places, new_strides = self._peel(places[peel], strides[peel])
-            keep = ~peel
-            places, strides = np.concatenate([places[keep], new_places]), np.concatenate([strides[keep], new_strides])
-            since = np.concatenate([since[keep], np.full(len(new_places), turn, np.int32)])
+            removable = _removable(turn % 2).take(self._neighbourhoods(places, strides))
+            (peel,), (keep,) = removable.nonzero(), (~removable).nonzero()
+            turn, idle = turn + 1, 0 if len(peel) else idle + 1
+            if len(peel):
+                new_places, new_strides = self._peel(places[peel], strides[peel])
+                places = np.concatenate([places[keep], new_places])
+                strides = np.concatenate([strides[keep], new_strides])
+                since = np.concatenate([since[keep], np.full(len(new_places), turn, np.int32)])
         order = np.argsort(places)
         places, strides = places[order], strides[order]
         region = np.searchsorted(self.start, places, side="right") - 1
@@ -69,21 +71,21 @@ class PackedMasks:
 
     def _neighbourhoods(self, places: Ints, strides: Ints) -> NDArray[np.uint8]:
         """Return one bit for each neighbour that is still standing."""
-        rows = {-1: places - strides, 0: places, 1: places + strides}
+        left_of = _left_neighbours(places, strides)
         codes = np.zeros(len(places), np.uint8)
-        for bit, (x, y) in enumerate(NEIGHBOURS):
-            codes += (self.cells.take(rows[y] + x) >= INNER) * np.uint8(1 << bit)
+        for x, y in reversed(NEIGHBOURS):
+            codes += codes  # Shifts the bits up.
+            codes += (self.cells[x + 1 :].take(left_of[y]) >= INNER).view(np.uint8)
         return codes
 
     def _peel(self, places: Ints, strides: Ints) -> tuple[Ints, Ints]:
         """Remove these pixels and return those that this exposes."""
         self.cells[places] = PEELED
+        left_of = _left_neighbours(places, strides)
         new_places, new_strides = [], []
-        rows = {-1: places - strides, 0: places, 1: places + strides}
         for x, y in NEIGHBOURS:
-            beside = rows[y] + x
-            inner = np.flatnonzero(self.cells.take(beside) == INNER)
-            new_places.append(beside[inner])
+            (inner,) = (self.cells[x + 1 :].take(left_of[y]) == INNER).nonzero()
+            new_places.append(left_of[y][inner] + (x + 1))
             new_strides.append(strides[inner])
             self.cells[new_places[-1]] = EXPOSED
         return np.concatenate(new_places), np.concatenate(new_strides)
@@ -103,6 +105,12 @@ class PackedMasks:
             found = np.minimum(np.searchsorted(places, ends), len(places) - 1)
             links.append(np.column_stack([np.flatnonzero(linked), found])[places[found] == ends])
         return np.concatenate(links)
+
+
+def _left_neighbours(places: Ints, strides: Ints) -> dict[int, Ints]:
+    """Return the places of the three neighbours on the left, by their row: above, level and below."""
+    left = places - 1
+    return {-1: left - strides, 0: left, 1: left + strides}
 
 
 def skeleton_of(mask: Mask) -> Mask:

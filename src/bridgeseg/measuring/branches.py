@@ -62,12 +62,15 @@ def _ends_at(chains: list[Chain]) -> dict[int, list[End]]:
 def _without_spurs(chains: list[Chain], skeleton: Skeleton) -> list[Chain]:
     """Drop dead ends that stick out of their parent by less than about its half width."""
     ends_at, spurs = _ends_at(chains), set()
-    for node, ends in ends_at.items():
+    nodes = list(ends_at)
+    point = dict(zip(nodes, skeleton.points[nodes].tolist(), strict=True))
+    spur_px = (SPUR_RADII * skeleton.radius[nodes] + SPUR_PX).tolist()
+    for (node, ends), longest_spur in zip(ends_at.items(), spur_px, strict=True):
         if len(ends) < 3:
             continue
         tips = [(chains[number][-1 - side], number) for number, side in ends]
-        dead = sorted((math.dist(*skeleton.points[[node, tip]]), n) for tip, n in tips if len(ends_at[tip]) == 1)
-        short = [number for length, number in dead if length < SPUR_RADII * skeleton.radius[node] + SPUR_PX]
+        dead = sorted((math.dist(point[node], point[tip]), number) for tip, number in tips if len(ends_at[tip]) == 1)
+        short = [number for length, number in dead if length < longest_spur]
         spurs.update(short[:-2] if len(short) == len(ends) else short)
     return [chain for number, chain in enumerate(chains) if number not in spurs]
 

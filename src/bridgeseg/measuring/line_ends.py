@@ -20,6 +20,7 @@ STEPS_PER_UNIT = 12
 STEPS_BEHIND, STEPS_AHEAD, STEPS_ASIDE = 14, 60, 18
 FORWARD = np.arange(-STEPS_BEHIND, STEPS_AHEAD) + 0.5
 LANES = np.arange(-STEPS_ASIDE, STEPS_ASIDE) + 0.5
+ENDS_AT_ONCE = 2048
 
 # Lanes along the band, by their distance from its middle in half widths.
 CENTRE_LANES, SHOULDER_LANES = 0.4, (0.6, 0.9)
@@ -44,6 +45,11 @@ def true_ends(regions: Sequence[Region], tips: Floats, directions: Floats, radii
 
     A square end is reached. A round one comes from a brush or a mask's spread, so the line stops at its centre.
     """
+    batches = (slice(start, start + ENDS_AT_ONCE) for start in range(0, len(tips), ENDS_AT_ONCE))
+    return np.concatenate([_true_ends(regions[own], tips[own], directions[own], radii[own]) for own in batches])
+
+
+def _true_ends(regions: Sequence[Region], tips: Floats, directions: Floats, radii: Floats) -> Floats:
     across = normals_of(directions)
     headings = across[:, ::-1] * (1, -1)
     step_px = (np.minimum(radii, MAX_END_RADIUS_PX) + 1) / STEPS_PER_UNIT

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from bridgeseg.records import Floats, Line
 
+SIMPLIFIED_WITHIN_PX = 0.25
+
 
 def array_of(line: Line) -> Floats:
     """Return (N, 2) points, several times sooner than `np.array` does."""
@@ -49,8 +51,8 @@ def direction_deg(points: Floats) -> float:
 
 
 def simplified(points: Floats) -> Line:
-    """Return a line with few points that stays within a quarter of a pixel of this one."""
-    kept = cv2.approxPolyDP((points - points[0]).astype(np.float32), 0.25, False)[:, 0] + points[0]
+    """Return a line with few points that stays close to this one."""
+    kept = cv2.approxPolyDP((points - points[0]).astype(np.float32), SIMPLIFIED_WITHIN_PX, False)[:, 0] + points[0]
     return tuple(map(tuple, (kept if len(kept) > 1 else points[[0, -1]]).round(2).tolist()))
 
 

@@ -1,5 +1,6 @@
 """How much fine detail a photo has kept, in each direction: what tells a blurred or shaken photo from a sharp one."""
 
+import math
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal
@@ -90,19 +91,17 @@ def softness(greys: list[NDArray[np.uint8]]) -> Literal["blurred", "shaken"] | N
 
 
 def _patches(greys: list[NDArray[np.uint8]]) -> NDArray[np.uint8]:
-    """Cut grey windows into squares, and return those with the most contrast as (N, PATCH_PX, PATCH_PX)."""
-    squares, contrasts = [], []
-    for grey in greys:
-        rows, columns = grey.shape[0] // PATCH_PX, grey.shape[1] // PATCH_PX
-        if rows and columns:
-            whole = grey[: rows * PATCH_PX, : columns * PATCH_PX]
-            own = whole.reshape(rows, PATCH_PX, columns, PATCH_PX).swapaxes(1, 2)
-            contrast = own[..., PATCH_MIDDLE, PATCH_MIDDLE].std((2, 3), dtype=np.float32).ravel()
-            for best in np.argsort(-contrast)[: -(-MAX_PATCHES // len(greys))]:
-                squares.append(own[divmod(best, columns)])
-                contrasts.append(contrast[best])
-    chosen = [squares[index] for index in np.argsort(contrasts)[-MAX_PATCHES:]]
-    return np.array(chosen, np.uint8).reshape(-1, PATCH_PX, PATCH_PX)
+    """Cut equal grey windows into squares, and return those with the most contrast as (N, PATCH_PX, PATCH_PX)."""
+    rows, columns = greys[0].shape[0] // PATCH_PX, greys[0].shape[1] // PATCH_PX
+    if not rows or not columns:
+        return np.empty((0, PATCH_PX, PATCH_PX), np.uint8)
+    whole = np.stack(greys)[:, : rows * PATCH_PX, : columns * PATCH_PX]
+    squares = whole.reshape(len(greys), rows, PATCH_PX, columns, PATCH_PX).swapaxes(2, 3)
+    contrast = squares[..., PATCH_MIDDLE, PATCH_MIDDLE].reshape(len(greys), rows * columns, -1).std(2, dtype=np.float32)
+    # Each window gives an equal share, so that the patches come from all over the photo.
+    best = np.argsort(-contrast)[:, : math.ceil(MAX_PATCHES / len(greys))]
+    chosen = np.argsort(np.take_along_axis(contrast, best, 1).ravel())[-MAX_PATCHES:]
+    return squares[chosen // best.shape[1], *np.divmod(best.ravel()[chosen], columns)]
 
 
 def _detail(patches: NDArray[np.uint8]) -> Detail:

@@ -20,6 +20,9 @@ SAMPLE_STEP_PX, MIN_SAMPLES, MAX_SAMPLES = 16, 3, 100  # Along each branch.
 RAYS = 9  # From each defect's longest branch.
 RAYS_AT_ONCE = 2048
 STEPS_AT_ONCE = 64
+RAY_STEP_CELLS = 0.7  # Under half a diagonal, so that a ray steps over no line.
+FIRST_STEP = 2  # Clear of the ray's own branch.
+MARGIN_CELLS = 1.5
 
 
 def respaced(defects: Sequence[Defect]) -> list[Defect]:
@@ -54,7 +57,7 @@ def _spacings(centrelines: list[tuple[Line, ...]]) -> list[float | None]:
     shares = (np.arange(RAYS) + 0.5) / RAYS
     sources = (samples.starts[longest, None] + counts[longest, None] * shares).astype(int).ravel()
 
-    places = (points - points.min(0)) / max(float(np.ptp(points, axis=0).max()) / CELLS, 1.0) + 1.5
+    places = (points - points.min(0)) / max(float(np.ptp(points, axis=0).max()) / CELLS, 1.0) + MARGIN_CELLS
     chart = _chart(places, branch)
     unique, back = np.unique(sources, return_inverse=True)
     batches = np.split(unique, range(RAYS_AT_ONCE, len(unique), RAYS_AT_ONCE))
@@ -79,9 +82,9 @@ def _first_hits(chart: Ints, places: Floats, normals: Floats, branch: Ints, sour
     """Look both ways from each source; return the first sample met on another, parallel branch, or -1."""
     hits, waiting = np.full(len(sources), -1), np.arange(len(sources))
     starts, headings = (places - 0.5).astype(np.float32), normals.astype(np.float32)
-    for first in range(2, int(math.hypot(*chart.shape) / 0.7), STEPS_AT_ONCE):
+    for first in range(FIRST_STEP, int(math.hypot(*chart.shape) / RAY_STEP_CELLS), STEPS_AT_ONCE):
         rows = sources[waiting]
-        steps = (np.arange(first, first + STEPS_AT_ONCE)[:, None] * (0.7, -0.7)).ravel().astype(np.float32)
+        steps = np.outer(np.arange(first, first + STEPS_AT_ONCE) * RAY_STEP_CELLS, (1, -1)).ravel().astype(np.float32)
         x, y = (starts[rows, i, None] + steps * headings[rows, i, None] for i in (0, 1))
         met = cv2.remap(chart, x, y, cv2.INTER_NEAREST, borderValue=-1)
         ray, step = np.divmod(np.flatnonzero(met >= 0), len(steps))

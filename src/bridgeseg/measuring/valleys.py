@@ -4,13 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bridgeseg.measuring.shapes import ramp
 from bridgeseg.records import Floats, Ints
 
 BLACK, FAR_WHITE = 0.5, np.float32(1000)  # Grey levels: the least that is divided by, and one above any surface.
+LEAST_FWHM_PX, LEAST_GRADIENT = 0.5, 1e-3
 BANK_OFFSETS_PX = np.arange(3, 8)  # Beyond the mask: where the surface is first read.
 CENTRE_PREFERENCE = 0.05  # How much darker a place at the mask's edge must be than its middle, to be the bottom.
 BLUR_REACH = 0.75  # How far outside its edges a crack's blur is taken to reach, in edge spreads.
 MASK_SLACK, MASK_SLACK_PX = 1.2, 3  # The crack ends within this many radii of the mask, and this much more.
+ROUNDS, CORE_ROUNDS = 2, 4  # Of finding the edges and the surface in turn.
 
 # A hairline often lies in a damp or dirty band: a valley this wide and this pale is searched for a narrow core.
 BAND_FWHM_PX, BAND_DARKNESS = 4.0, 0.7
@@ -42,17 +45,17 @@ def find_valleys(profiles: Floats, radius: Floats) -> tuple[Valleys, Floats]:
     Also return the distance between its outermost lips, whatever lies between them.
     """
     profiles = np.maximum(profiles, BLACK)
-    middle = profiles.shape[1] // 2
-    banks = np.floor(radius)[:, None] + BANK_OFFSETS_PX
-    left, right = (np.sort(_sample(profiles, middle + side * banks))[:, len(BANK_OFFSETS_PX) // 2] for side in (-1, 1))
+    middle, beyond_mask = profiles.shape[1] // 2, np.floor(radius)[:, None] + BANK_OFFSETS_PX
+    left = np.sort(_sample(profiles, middle - beyond_mask))[:, len(BANK_OFFSETS_PX) // 2]
+    right = np.sort(_sample(profiles, middle + beyond_mask))[:, len(BANK_OFFSETS_PX) // 2]
     bottom = _darkest_place(profiles, radius, left, right)
-    whole = _valley(profiles, bottom, left, right, radius, rounds=2)
+    whole = _valley(profiles, bottom, left, right, radius, ROUNDS)
 
     table = np.array(whole)
     bands = np.flatnonzero((whole.fwhm > BAND_FWHM_PX) & (whole.peak_darkness < BAND_DARKNESS))
     if len(bands):
         left, right = _sample(profiles[bands], bottom[bands, None] + np.array([-CORE_BANK_PX, CORE_BANK_PX])).T
-        core = _valley(profiles[bands], bottom[bands], left, right, radius[bands], rounds=4)
+        core = _valley(profiles[bands], bottom[bands], left, right, radius[bands], CORE_ROUNDS)
         deep = core.prominence > CORE_DEPTH_SHARE * whole.peak_darkness[bands]
         distinct = deep & (core.fwhm < CORE_FWHM_SHARE * whole.fwhm[bands])
         table[:, bands[distinct]] = np.array(core)[:, distinct]
@@ -61,8 +64,8 @@ def find_valleys(profiles: Floats, radius: Floats) -> tuple[Valleys, Floats]:
 
 def _darkest_place(profiles: Floats, radius: Floats, left: Floats, right: Floats) -> Ints:
     """Return where each profile is darkest inside the mask, against light that slopes from `left` to `right`."""
-    offsets = np.arange(profiles.shape[1]) - profiles.shape[1] // 2
-    away = (offsets / (radius[:, None] + 1)).astype(np.float32)  # -1 to 1 across the mask.
+    offsets = np.arange(profiles.shape[1], dtype=np.float32) - profiles.shape[1] // 2
+    away = offsets / _column(radius + 1)  # -1 to 1 across the mask.
     light = (left + right)[:, None] + (right - left)[:, None] * np.clip(away, -1, 1) / 2
     brightness = profiles / light * (1 + CENTRE_PREFERENCE * away**2)
     return np.where(np.abs(away) < 1, brightness, np.inf).argmin(1)
@@ -73,20 +76,23 @@ def _valley(profiles: Floats, bottom: Ints, left: Floats, right: Floats, radius:
     x, rows = np.arange(profiles.shape[1], dtype=np.float32), np.arange(len(profiles))
     lowest = profiles[rows, bottom]
     # Far outside the mask the crack cannot go on, however dark the surface is there.
-    within = np.where(np.abs(x - x[-1] / 2) <= MASK_SLACK * radius[:, None] + MASK_SLACK_PX, profiles, FAR_WHITE)
+    within = np.where(np.abs(x - x[-1] / 2) <= _column(MASK_SLACK * radius + MASK_SLACK_PX), profiles, FAR_WHITE)
+    finder = _EdgeFinder(within, bottom)
     for _ in range(rounds):  # The surface says where the edges are, and the edges say where the surface is.
         half_depths = ((np.maximum(surface, lowest + 1) + lowest) / 2 for surface in (left, right))
-        first, last = _edges(within, bottom, *half_depths)
-        fwhm = np.maximum(last - first, 0.5)
-        outside_and_inside = _sample(profiles, np.column_stack([first - 0.5, last + 0.5, first + 0.5, last - 0.5]))
-        gradients = outside_and_inside @ (1, 1, -1, -1)  # Of both edges together, in grey levels per px.
-        edge_spread = np.clip((left + right - 2 * lowest) / np.maximum(gradients, 1e-3), 0.5, fwhm)
+        first, last = finder.edges(*half_depths)
+        fwhm = np.maximum(last - first, LEAST_FWHM_PX)
+        beside_edges = np.column_stack([first - 0.5, first + 0.5, last - 0.5, last + 0.5])
+        before_first, after_first, before_last, after_last = _sample(profiles, beside_edges).T
+        gradients = (before_first - after_first) + (after_last - before_last)  # In grey levels per px.
+        depths = (left - lowest) + (right - lowest)
+        edge_spread = np.clip(depths / np.maximum(gradients, LEAST_GRADIENT), LEAST_FWHM_PX, fwhm)
         start, stop = first - BLUR_REACH * edge_spread, last + BLUR_REACH * edge_spread
-        banks = _sample(profiles, np.column_stack([start - 1, start, stop, stop + 1]))
-        left, right = (banks[:, ::2] + banks[:, 1::2]).T / 2
+        banks = _sample(profiles, np.column_stack([start - 1, start, stop, stop + 1])).T
+        left, right = (banks[0] + banks[1]) / 2, (banks[2] + banks[3]) / 2
 
-    across = np.clip((x - first[:, None].astype(np.float32)) / fwhm[:, None].astype(np.float32), 0, 1)
-    darkness: np.ndarray = 1 - profiles / (left[:, None] + (right - left)[:, None] * across)
+    across = np.clip((x - _column(first)) / _column(fwhm), 0, 1)
+    darkness: np.ndarray = 1 - profiles / (_column(left) + _column(right - left) * across)
     centre, half_floor = (first + last) / 2, np.maximum(fwhm / 2 - BLUR_REACH * edge_spread, 0)
     area, floor_area = _integrals(darkness, [(start, stop), (centre - half_floor, centre + half_floor)])
     peak = darkness[rows, bottom]
@@ -102,25 +108,36 @@ def _lip_to_lip(profiles: Floats, bottom: Ints, radius: Floats) -> Floats:
     # However bright the floor between the lips is, it counts as no more than bare surface, and less in the mask.
     in_mask = np.abs(np.arange(profiles.shape[1]) - profiles.shape[1] // 2) < radius[:, None]
     brightest = np.where(in_mask, (level + LIT_FLOOR_WEIGHT * (surface - level))[:, None], surface[:, None])
-    first, last = _edges(np.minimum(profiles, brightest), bottom, level, level)
+    first, last = _EdgeFinder(np.minimum(profiles, brightest), bottom).edges(level, level)
     (area,) = _integrals(np.maximum(1 - profiles / surface[:, None], 0), [(first, last)])
     return np.minimum(last - first - LIP_BLUR_PX, area / LIT_LEAST_DARKNESS)
 
 
-def _edges(profiles: Floats, bottom: Ints, left_level: Floats, right_level: Floats) -> tuple[Floats, Floats]:
-    """Return where each profile climbs above a level for good, to the left and to the right of its bottom."""
-    to_left = _distance_to_edge(profiles[:, ::-1], profiles.shape[1] - 1 - bottom, left_level)
-    return bottom - to_left, bottom + _distance_to_edge(profiles, bottom, right_level)
+class _EdgeFinder:
+    """Finds where each of (N, K) profiles climbs above a level for good, to the left and to the right of its bottom.
 
+    The running sum of the depth below the level peaks at the true edge, even where a bright grain lies on the floor.
+    """
 
-def _distance_to_edge(profiles: Floats, bottom: Ints, level: Floats) -> Floats:
-    below = level[:, None] - profiles
-    below[np.arange(profiles.shape[1]) < bottom[:, None]] = 0
-    # The running sum peaks at the true edge even where a bright grain lies on the crack's floor.
-    last_below = np.maximum(np.cumsum(below[:, :-1], axis=1).argmax(1), bottom)
-    rows = np.arange(len(profiles))
-    inside, outside = below[rows, last_below], below[rows, last_below + 1]
-    return last_below - bottom + np.clip(inside / np.maximum(inside - outside, 1e-3), 0, 1)
+    def __init__(self, profiles: Floats, bottom: Ints) -> None:
+        self.profiles, self.row_starts = profiles, np.arange(0, profiles.size, profiles.shape[1])
+        self.x = np.arange(profiles.shape[1], dtype=np.float32)
+        up_to = np.cumsum(profiles, axis=1)
+        beyond_bottom = self.x - _column(bottom)
+        self.sums_to_left = np.where(beyond_bottom <= 0, up_to - profiles, -np.inf)
+        self.sums_to_right = np.where(beyond_bottom >= 0, up_to, np.inf)
+        self.sums_to_left[:, 0], self.sums_to_right[:, -1] = -np.inf, np.inf  # An edge needs a sample outside it.
+
+    def edges(self, left_level: Floats, right_level: Floats) -> tuple[Floats, Floats]:
+        first_below = (self.sums_to_left - _column(left_level) * self.x).argmax(1)
+        last_below = (_column(right_level) * self.x - self.sums_to_right).argmax(1)
+        return self._crossing(first_below, -1, left_level), self._crossing(last_below, 1, right_level)
+
+    def _crossing(self, below: Ints, outwards: int, level: Floats) -> Floats:
+        """Return where the profile crosses the level, between the last sample below it and the next."""
+        index = self.row_starts + below
+        inside, outside = self.profiles.take(index), self.profiles.take(index + outwards)
+        return below + outwards * ramp((level - inside) / np.maximum(outside - inside, LEAST_GRADIENT), (0, 1))
 
 
 def _integrals(rows: Floats, ranges: list[tuple[Floats, Floats]]) -> Floats:
@@ -138,3 +155,8 @@ def _sample(rows: Floats, places: Floats) -> Floats:
     index = whole + np.arange(0, count * length, length)[:, None]
     before = rows.take(index)
     return before + (rows.take(index + 1) - before) * (places - whole).astype(np.float32)
+
+
+def _column(values: Floats | Ints) -> Floats:
+    """Return (N,) values as (N, 1), in the profiles' own type: mixing types would take several times as long."""
+    return values.astype(np.float32)[:, None]

@@ -120,7 +120,7 @@ def _read_valleys(pixels: Pixels, stations: Stations, radius: Floats, pale: Flag
         profiles = read_profiles(pixels, stations.points[rows], stations.normals[rows], across, LANES)
         profiles[pale[rows]] = 255 - profiles[pale[rows]]
         table[:, rows], lip_to_lip[rows] = find_valleys(profiles, radius[rows])
-        blank[rows] = np.ptp(profiles, axis=1) <= BLANK_GREY_RANGE
+        blank[rows] = np.ptp(profiles.T.copy(), axis=0) <= BLANK_GREY_RANGE
     return Valleys(*table), lip_to_lip, blank
 
 
