@@ -1,9 +1,11 @@
 """What `changes` says of real walls: python benchmarks/changes.py DATA --work FOLDER [CHECK ...]
 
-The checks are unchanged, beam, repairs and growth. The inspections are kept in FOLDER, so a second run only compares.
+The checks are unchanged, beam, repairs, growth and scaling. The inspections are kept in FOLDER, so a second run only
+compares.
 """
 
 import argparse
+import sys
 import time
 from collections import Counter
 from pathlib import Path
@@ -20,6 +22,10 @@ from bridgeseg.measuring.shapes import array_of, distances_along, normals_of
 from bridgeseg.records import Defect
 from bridgeseg.store.changes import Comparison
 
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+import walls
+
+SCALING_PHOTOS = 20, 200
 # Views of one wall, as an earlier and a later inspection.
 SPLITS = {
     "walls": ((390, 422, 417, 446, 632, 641, 640), (473, 501, 648, 653, 659)),
@@ -148,8 +154,40 @@ def growth(data: Path, work: Path) -> None:
         print(f"  {sum(one.change == 'grown' for one in longest.values())} of {len(longest)} cracks are grown")
 
 
+def rendered_visits(folder: Path, count: int) -> None:
+    """Inspect `count` small walls twice, from two places and under other names. Masks stand in for the models."""
+    size = 640, 480
+    for number in range(count):
+        wall, rng = walls.concrete(number, (900, 700)), np.random.default_rng(number)
+        lines = [np.cumsum(rng.uniform((10, -15), (30, 15), (15, 2)), 0) + np.array([250, y]) for y in (220, 350, 480)]
+        cracks = paint([stroke(line, 3, wall.shape) for line in lines], wall.shape)
+        wall[cracks] //= 4
+        for side, tilt in ("before", 0), ("after", 15):
+            camera = walls.camera((450, 350), 640, size, tilt, rng.uniform(0, 360))
+            mask = np.uint8(cv2.warpPerspective(np.float32(cracks), camera, size) > 0.5)
+            for path, picture in (
+                (f"photos/{side}{number}.jpg", walls.shoot(wall, camera)),
+                (f"masks/{side}{number}.png", mask),
+            ):
+                (folder / side / path).parent.mkdir(parents=True, exist_ok=True)
+                Image.fromarray(picture).save(folder / side / path)
+    for side in folder / "before", folder / "after":
+        (side / "masks/classes.txt").write_text("background\ncrack\n")
+        bridgeseg.inspect(side / "photos", side / "out", masks=side / "masks", notify=len)
+
+
+def scaling(data: Path, work: Path) -> None:
+    for count in SCALING_PHOTOS:
+        if not (folder := work / f"scaling-{count}").exists():
+            rendered_visits(folder, count)
+        started = time.process_time()
+        changes = find_changes(folder / "before/out", folder / "after/out").changes
+        each_ms = 1000 * (time.process_time() - started) / count
+        print(f"{count} photos a side: {each_ms:.0f} ms of CPU a photo; {dict(Counter(one.change for one in changes))}")
+
+
 def main() -> None:
-    checks = {check.__name__: check for check in (unchanged, beam, repairs, growth)}
+    checks = {check.__name__: check for check in (unchanged, beam, repairs, growth, scaling)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("checks", nargs="*", default=list(checks))

@@ -58,10 +58,10 @@ def _defects_met(evidence: Evidence, other: Visit) -> list[PhysicalDefect]:
 
 
 def _is_far_shorter(later: Compared, earlier: PhysicalDefect, new: Visit, old: Visit) -> bool:
-    defect, look = later.defect.defect, later.evidence.best
-    if look is None or not is_line(defect.label):
+    defect, views = later.defect.defect, later.evidence.best
+    if views is None or not is_line(defect.label):
         return False
-    here, right, below = place_in_other(look, new, old, np.add(centre_of(defect.box), [(0, 0), (1, 0), (0, 1)]))
+    here, right, below = place_in_other(views, new, old, np.add(centre_of(defect.box), [(0, 0), (1, 0), (0, 1)]))
     zoom = np.sqrt(abs(np.linalg.det([right - here, below - here])))
     return bool((defect.length_px or 0) * zoom < REMNANT_SHARE * (earlier.defect.length_px or 0))
 

@@ -10,25 +10,29 @@ import numpy as np
 import shapely
 
 from bridgeseg.changes.pairs import Pair
-from bridgeseg.changes.patches import Patch, compare_patch
+from bridgeseg.changes.patches import AreaComparison, compare_area
 from bridgeseg.changes.ridges import Segment, compare_line
 from bridgeseg.changes.visits import Visit
 from bridgeseg.classes import is_line
 from bridgeseg.geometry.lines import line_of
-from bridgeseg.linking.placed import Placed
+from bridgeseg.linking.placed import PlacedSighting
 from bridgeseg.linking.projection import centre_of
 from bridgeseg.measuring.shapes import array_of, distances_along
 from bridgeseg.records import Defect, Floats, Line
 from bridgeseg.surfaces import PhysicalDefect, Sighting
 
-MAX_LOOKS = 6  # Pairs of views for one defect, beyond one for each of its photos.
+MAX_VIEW_PAIRS = 6  # Pairs of views for one defect, beyond one for each of its photos.
 MIN_SHARED = 0.3  # Of the smaller of two defects, for them to be one.
 MATCH_PX = 5.0  # In pixels of the comparison: how far apart two outlines of one crack lie.
+RIM_STRIDE = 5  # Every fifth point of an outline tells which photos show it.
+RESOLUTION_STEP = 1.5  # Pairs of views within about this factor count as equally fine.
+OPEN_STEP_PX, LEAST_OPEN_PX = 4, 16  # In pixels of the comparison: how finely an undecided part is cut, and its least.
+CLEARLY_MORE = 1.2
 DECIDED = ("present", "absent")
 
 
 @dataclass(frozen=True)
-class Look:
+class ViewPair:
     """A sighting, and a photo of the other inspection that may show it."""
 
     sighting: Sighting
@@ -43,8 +47,8 @@ class Evidence:
 
     branches: list[list[Segment]] = field(default_factory=list)  # Of a line: the segments that were decided.
     doubt: str = "unseen"  # Why most of its other segments were not.
-    patch: Patch | None = None  # Of an area.
-    best: Look | None = None  # The one that decided the most.
+    patch: AreaComparison | None = None  # Of an area.
+    best: ViewPair | None = None  # The one that decided the most.
     matches: Counter[Sighting] = field(
         default_factory=Counter
     )  # The other inspection's sightings of it, by how much they share.
@@ -56,19 +60,19 @@ class Evidence:
 
 def gather(defect: PhysicalDefect, own: Visit, other: Visit, pairs: dict[str, list[Pair]]) -> Evidence:
     """Compare a defect with the other inspection. `pairs` are by the name of the own photo."""
-    looks = _looks(defect, own, other, pairs)
+    view_pairs = _view_pairs(defect, own, other, pairs)
     if is_line(defect.defect.label):
-        return _along_line(looks[: MAX_LOOKS + len(defect.photos)], own, other)
-    return _over_area(looks[:MAX_LOOKS], own, other)
+        return _along_line(view_pairs[: MAX_VIEW_PAIRS + len(defect.photos)], own, other)
+    return _over_area(view_pairs[:MAX_VIEW_PAIRS], own, other)
 
 
-def _looks(defect: PhysicalDefect, own: Visit, other: Visit, pairs: dict[str, list[Pair]]) -> list[Look]:
+def _view_pairs(defect: PhysicalDefect, own: Visit, other: Visit, pairs: dict[str, list[Pair]]) -> list[ViewPair]:
     """List the pairs of views that show the defect, the finest first."""
-    looks = []
+    view_pairs = []
     for sighting in defect.sightings:
         photo, found = own.photo(sighting.photo), own.sighting(sighting)
         on_surface = own.register.surface_of(sighting.photo).id == defect.surface
-        rim = np.concatenate([array_of(polygon[0]) for polygon in found.outline] or [np.zeros((1, 2))])[::5]
+        rim = np.concatenate([array_of(polygon[0]) for polygon in found.outline] or [np.zeros((1, 2))])[::RIM_STRIDE]
         for pair in pairs.get(sighting.photo, ()) if on_surface else ():
             head, there = other.heads[pair.other], pair.to_other(rim)
             inside = ((there >= 0) & (there <= (head.width, head.height))).all(1)
@@ -78,29 +82,29 @@ def _looks(defect: PhysicalDefect, own: Visit, other: Visit, pairs: dict[str, li
                 finest = np.linalg.svd([right - here, below - here], compute_uv=False)[1]
                 other_px = other.least_step_px(pair.other) / max(finest, 1e-6)
                 step_px = max(own.least_step_px(photo.name), other_px)
-                zoom = Placed(photo, found, own.placement(photo.name)).pixel_size
+                zoom = PlacedSighting(photo, found, own.placement(photo.name)).pixel_size
                 doubts = bool(photo.warnings or other.photo(pair.other).warnings)
-                rank = doubts, round(math.log(step_px * zoom, 1.5)), not pair.direct, -inside.mean()
-                looks.append((rank, Look(sighting, pair, step_px, zoom)))
-    return [look for _, look in sorted(looks, key=lambda entry: entry[0])]
+                rank = doubts, round(math.log(step_px * zoom, RESOLUTION_STEP)), not pair.direct, -inside.mean()
+                view_pairs.append((rank, ViewPair(sighting, pair, step_px, zoom)))
+    return [views for _, views in sorted(view_pairs, key=lambda entry: entry[0])]
 
 
-def _along_line(looks: Sequence[Look], own: Visit, other: Visit) -> Evidence:
-    evidence, doubts, decided_in = Evidence(), Counter[str](), Counter[Look]()
-    for look in looks:
-        placed = Placed(own.photo(look.pair.own), own.sighting(look.sighting), own.placement(look.pair.own))
-        if not (rest := _open_parts(placed, evidence.segments, look.step_px)):
+def _along_line(view_pairs: Sequence[ViewPair], own: Visit, other: Visit) -> Evidence:
+    evidence, doubts, decided_in = Evidence(), Counter[str](), Counter[ViewPair]()
+    for views in view_pairs:
+        placed = PlacedSighting(own.photo(views.pair.own), own.sighting(views.sighting), own.placement(views.pair.own))
+        if not (rest := _open_parts(placed, evidence.segments, views.step_px)):
             continue
-        pixels = own.pixels(look.pair.own), other.pixels(look.pair.other)
-        branches = compare_line(placed.defect, rest, *pixels, look.pair.to_other, look.step_px)
-        matches, on_listed = _lines_met(list(chain.from_iterable(branches)), placed.defect, look, other)
+        pixels = own.pixels(views.pair.own), other.pixels(views.pair.other)
+        branches = compare_line(placed.defect, rest, *pixels, views.pair.to_other, views.step_px)
+        matches, on_listed = _lines_met(list(chain.from_iterable(branches)), placed.defect, views, other)
         evidence.matches += matches
         for branch in branches:
             # Where the other inspection lists a crack too, that one may be far fainter, but it is there.
             there = (replace(one, finding="present") if one in on_listed else one for one in branch)
             moved = [replace(one, points=placed.placement.to_surface(one.points)) for one in there]
             evidence.branches.append([one for one in moved if one.finding in DECIDED])
-            decided_in[look] += len(evidence.branches[-1])
+            decided_in[views] += len(evidence.branches[-1])
             doubts.update(one.finding for one in moved if one.finding not in DECIDED)
     if decided_in:
         evidence.best = decided_in.most_common(1)[0][0]
@@ -108,7 +112,7 @@ def _along_line(looks: Sequence[Look], own: Visit, other: Visit) -> Evidence:
     return evidence
 
 
-def _open_parts(placed: Placed, decided: Sequence[Segment], step_px: float) -> tuple[Line, ...]:
+def _open_parts(placed: PlacedSighting, decided: Sequence[Segment], step_px: float) -> tuple[Line, ...]:
     """Return the parts of a sighting's centreline on which no better pair of views has decided."""
     if not decided:
         return placed.defect.centreline
@@ -116,16 +120,16 @@ def _open_parts(placed: Placed, decided: Sequence[Segment], step_px: float) -> t
     shapely.prepare(done)
     parts = []
     for line in placed.defect.centreline:
-        points = shapely.get_coordinates(shapely.LineString(line).segmentize(4 * step_px))
+        points = shapely.get_coordinates(shapely.LineString(line).segmentize(OPEN_STEP_PX * step_px))
         is_open = ~shapely.dwithin(done, shapely.points(placed.placement.to_surface(points)), placed.tolerance_px)
         edges = np.flatnonzero(np.diff(np.r_[False, is_open, False]))
         runs = (points[start:end] for start, end in edges.reshape(-1, 2))
-        parts += [line_of(run) for run in runs if distances_along(run)[-1] >= 16 * step_px]
+        parts += [line_of(run) for run in runs if distances_along(run)[-1] >= LEAST_OPEN_PX * step_px]
     return tuple(parts)
 
 
 def _lines_met(
-    segments: Sequence[Segment], found: Defect, look: Look, other: Visit
+    segments: Sequence[Segment], found: Defect, views: ViewPair, other: Visit
 ) -> tuple[Counter[Sighting], set[Segment]]:
     """Return the other photo's sightings that run along these segments, each with how far; and those segments."""
     placed = [one for one in segments if one.there.size]
@@ -135,32 +139,32 @@ def _lines_met(
     lengths = np.array([distances_along(one.there)[-1] for one in placed])
     middles = shapely.points([one.there.mean(0) for one in placed])
     zoom = lengths.sum() / sum(one.length_px for one in placed)
-    for sighting, theirs in _their_sightings(other, look.pair.other, found.label):
+    for sighting, theirs in _their_sightings(other, views.pair.other, found.label):
         if theirs.centreline:
-            reach = (MATCH_PX * look.step_px + (found.width_px or 0)) * zoom + (theirs.width_px or 0)
+            reach = (MATCH_PX * views.step_px + (found.width_px or 0)) * zoom + (theirs.width_px or 0)
             near = shapely.dwithin(shapely.MultiLineString(theirs.centreline), middles, reach)
             shared = lengths[near].sum()
             if shared >= MIN_SHARED * min(lengths.sum(), theirs.length_px or 0) > 0:
-                met[sighting] = math.ceil(shared / zoom * look.zoom)
+                met[sighting] = math.ceil(shared / zoom * views.zoom)
                 on_listed.update(compress(placed, near))
     return met, on_listed
 
 
-def _over_area(looks: Sequence[Look], own: Visit, other: Visit) -> Evidence:
+def _over_area(view_pairs: Sequence[ViewPair], own: Visit, other: Visit) -> Evidence:
     """Take the pair that decides on the largest part of the defect."""
     evidence, most = Evidence(), (False, -1.0)
-    for look in looks:
-        found, pair = own.sighting(look.sighting), look.pair
+    for views in view_pairs:
+        found, pair = own.sighting(views.sighting), views.pair
         theirs = _their_sightings(other, pair.other, found.label)
         pixels, maps = (own.pixels(pair.own), other.pixels(pair.other)), (pair.to_other, pair.reversed().to_other)
-        patch = compare_patch(found, *pixels, *maps, look.step_px, [defect for _, defect in theirs])
+        patch = compare_area(found, *pixels, *maps, views.step_px, [defect for _, defect in theirs])
         for (sighting, _), share in zip(theirs, patch.shares, strict=False):
             evidence.matches[sighting] += round(100 * share) if share >= MIN_SHARED else 0
-        shown = not patch.doubt, patch.seen_share * found.area_px * look.zoom**2
-        if shown > (most[0], 1.2 * most[1]):  # A finer pair is given up only for one that shows clearly more.
+        shown = not patch.doubt, patch.seen_share * found.area_px * views.zoom**2
+        if shown > (most[0], CLEARLY_MORE * most[1]):  # A finer pair is given up only for one that shows clearly more.
             rims = tuple(own.placement(pair.own).to_surface(rim) for rim in patch.rims)
-            areas = {name: getattr(patch, name) * look.zoom**2 for name in ("area_px", "changed_px", "beyond_px")}
-            evidence.patch, evidence.best, most = replace(patch, rims=rims, **areas), look, shown
+            areas = {name: getattr(patch, name) * views.zoom**2 for name in ("area_px", "changed_px", "beyond_px")}
+            evidence.patch, evidence.best, most = replace(patch, rims=rims, **areas), views, shown
     evidence.matches = +evidence.matches
     return evidence
 
@@ -177,8 +181,8 @@ def by_own_photo(pairs: Iterable[Pair]) -> dict[str, list[Pair]]:
     return grouped
 
 
-def place_in_other(look: Look, own: Visit, other: Visit, points: Floats | None = None) -> Floats:
+def place_in_other(views: ViewPair, own: Visit, other: Visit, points: Floats | None = None) -> Floats:
     """Return points of the own surface, by default the sighting's middle, on the other inspection's surface."""
-    placement = own.placement(look.pair.own)
-    here = np.array(centre_of(own.sighting(look.sighting).box)) if points is None else placement.to_photo(points)
-    return other.placement(look.pair.other).to_surface(look.pair.to_other(here))
+    placement = own.placement(views.pair.own)
+    here = np.array(centre_of(own.sighting(views.sighting).box)) if points is None else placement.to_photo(points)
+    return other.placement(views.pair.other).to_surface(views.pair.to_other(here))

@@ -7,7 +7,7 @@ from itertools import compress, groupby
 import numpy as np
 
 from bridgeseg.changes.evidence import MIN_SHARED, Evidence
-from bridgeseg.changes.patches import Patch
+from bridgeseg.changes.patches import AreaComparison
 from bridgeseg.changes.ridges import Segment
 from bridgeseg.records import Defect, Floats, Mask
 from bridgeseg.store.changes import Kind
@@ -147,7 +147,7 @@ def _wider(shown: Sequence[Segment], ratios: Floats) -> Mask:
     return wider & (wider.sum() >= MIN_WIDER_SHARE * len(shown))
 
 
-def _judge_area(patch: Patch, area_px: float, is_later: bool, was_listed: bool) -> Judgement:
+def _judge_area(patch: AreaComparison, area_px: float, is_later: bool, was_listed: bool) -> Judgement:
     if patch.doubt:
         return _doubt(patch.doubt, is_later)
     seen, changed = patch.area_px / max(area_px, 1), patch.changed_px / patch.area_px

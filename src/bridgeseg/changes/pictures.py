@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from bridgeseg.changes.evidence import Look
+from bridgeseg.changes.evidence import ViewPair
 from bridgeseg.changes.tiles import Frame, align, cut
 from bridgeseg.changes.visits import Visit
 from bridgeseg.mapping import UNSEEN
@@ -18,17 +18,19 @@ MARK_COLOUR = (255, 0, 255)
 MARK_CLEARANCE_PX = 7  # A mark goes round a stretch, so that it hides nothing of it.
 
 
-def draw_pictures(look: Look, marks: Sequence[Floats], own: Visit, other: Visit, is_later: bool) -> tuple[bytes, ...]:
+def draw_pictures(
+    views: ViewPair, marks: Sequence[Floats], own: Visit, other: Visit, is_later: bool
+) -> tuple[bytes, ...]:
     """Return JPEGs of before, after, and after with the marks, which are on the own surface."""
-    left, top, right, bottom = own.sighting(look.sighting).box
-    lines = [own.placement(look.pair.own).to_photo(mark) for mark in marks]
+    left, top, right, bottom = own.sighting(views.sighting).box
+    lines = [own.placement(views.pair.own).to_photo(mark) for mark in marks]
     corners = np.vstack(lines) if lines else np.array([(left, top), (right, bottom)])
-    step_px = max(FRAMING * float(np.ptp(corners, axis=0).max()) / SIDE_PX, LEAST_STEP_PX * look.step_px)
+    step_px = max(FRAMING * float(np.ptp(corners, axis=0).max()) / SIDE_PX, LEAST_STEP_PX * views.step_px)
     frame = Frame((corners.min(0) + corners.max(0)) / 2, step_px, SIDE_PX)
-    pixels = own.pixels(look.pair.own), other.pixels(look.pair.other)
-    aligned = align(*pixels, look.pair.to_other, frame, REACH_PX, np.zeros(2))
+    pixels = own.pixels(views.pair.own), other.pixels(views.pair.other)
+    aligned = align(*pixels, views.pair.to_other, frame, REACH_PX, np.zeros(2))
     tiles = (
-        (aligned.own, aligned.other) if aligned else (cut(pixels[0], frame), cut(pixels[1], frame, look.pair.to_other))
+        (aligned.own, aligned.other) if aligned else (cut(pixels[0], frame), cut(pixels[1], frame, views.pair.to_other))
     )
     shown = [np.where(tile.inside[..., None], tile.rgb, np.array(UNSEEN, np.uint8)) for tile in tiles]
     before, after = shown[::-1] if is_later else shown

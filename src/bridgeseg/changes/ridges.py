@@ -9,7 +9,7 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from bridgeseg.changes.tiles import Aligned, Frame, Mapping, align
+from bridgeseg.changes.tiles import MAD_TO_SIGMA, Aligned, Frame, Mapping, align
 from bridgeseg.measuring.shapes import array_of, distances_along, interpolated, normals_of
 from bridgeseg.media.pixels import Pixels
 from bridgeseg.records import Defect, Floats, Line
@@ -26,8 +26,11 @@ HALF_STRIP_PX = 26
 BANK_PX = 5  # From a ridge's middle to where the wall beside it is read.
 WALL_FROM_PX = 9  # From here on, a strip shows what chance gives on this wall.
 SEARCH_PX = 2
+SMOOTHING_PX = 0.7
+BANK_WIDTH_PX = 3
 
 # A ridge's depth is in units of the wall's own noise, or a share of what the own photo shows.
+LEAST_NOISE = 1e-3
 CLEAR = 3.0
 VISIBLE = 2.2
 PRESENT_SHARE = 0.4
@@ -117,7 +120,7 @@ def _strips_of(
         fine = align(own, other, mapping, frame, 0, shift_px)
     if fine is None:
         return [Segment(part, "unseen") for part in parts]
-    greys = [cv2.GaussianBlur(tile.log_grey(), (0, 0), 0.7) for tile in (fine.own, fine.other)]
+    greys = [cv2.GaussianBlur(tile.log_grey(), (0, 0), SMOOTHING_PX) for tile in (fine.own, fine.other)]
     every = [_profiles(frame.to_tile(part), greys, fine.other.inside) for part in parts]
     seen = [profiles for profiles in every if profiles is not None]
     own_noise, other_noise = _noise(np.array(seen)) if seen else (0, 0)
@@ -198,16 +201,15 @@ def _noise(profiles: Floats) -> Floats:
     """Return each photo's spread of depths beside the crack, from (segments, 2, offsets)."""
     offsets = np.abs(np.arange(-HALF_STRIP_PX, HALF_STRIP_PX + 1))
     beside = _depths(profiles)[..., (offsets >= WALL_FROM_PX) & (offsets <= HALF_STRIP_PX - BANK_PX)]
-    return 1.4826 * np.median(np.abs(beside), (0, 2)) + 1e-3
+    return MAD_TO_SIGMA * np.median(np.abs(beside), (0, 2)) + LEAST_NOISE
 
 
 def _equivalent_width(profile: Floats) -> float:
     """Return the width of a black line that takes as much light. Blur spreads a crack, but leaves this as it is."""
     middle = HALF_STRIP_PX - SEARCH_PX + int(_near_middle(_depths(profile)).argmax())
-    banks = np.r_[
-        profile[middle - BANK_PX - 3 : middle - BANK_PX], profile[middle + BANK_PX + 1 : middle + BANK_PX + 4]
-    ]
-    return float((1 - np.exp(profile[middle - BANK_PX : middle + BANK_PX + 1] - banks.mean())).sum())
+    start, end = middle - BANK_PX, middle + BANK_PX + 1
+    banks = np.concatenate([profile[start - BANK_WIDTH_PX : start], profile[end : end + BANK_WIDTH_PX]])
+    return float((1 - np.exp(profile[start:end] - banks.mean())).sum())
 
 
 def _pieces(line: Floats, length_px: float) -> Iterator[Floats]:

@@ -38,7 +38,7 @@ def to_rows(
 def _row(
     one: Compared, old: Visit, new: Visit, renamed: Mapping[str, str], histories: Mapping[str, tuple[Observation, ...]]
 ) -> Change:
-    defect, judgement, look = one.defect, one.judgement, one.evidence.best
+    defect, judgement, views = one.defect, one.judgement, one.evidence.best
     listed = [earlier for earlier in one.earlier if earlier.defect.status != "rejected"]
     before, after = _sizes_of(one, listed)
     history = histories.get(listed[0].id, ()) if listed else ()
@@ -61,8 +61,8 @@ def _row(
         length_ratio=judgement.length_ratio,
         width_ratio=judgement.width_ratio,
         area_ratio=judgement.area_ratio,
-        photo=look.sighting.photo if look else defect.photos[0],
-        has_pictures=look is not None,
+        photo=views.sighting.photo if views else defect.photos[0],
+        has_pictures=views is not None,
         rejected_before=bool(one.earlier) and not listed,
         note_before="\n".join(earlier.defect.note for earlier in one.earlier if earlier.defect.note),
         state_before=max((earlier.state[1] or 0 for earlier in listed), default=0) or None,
@@ -71,11 +71,11 @@ def _row(
     if one.is_later:
         marks = tuple(map(line_of, judgement.marks))
         return replace(change, surface=renamed[defect.surface], place=centre_of(defect.defect.box), marks=marks)
-    if look is None:
+    if views is None:
         return change
-    marks = tuple(line_of(place_in_other(look, old, new, mark)) for mark in judgement.marks)
-    place = line_of(place_in_other(look, old, new)[None])[0]
-    return replace(change, surface=renamed[new.register.surface_of(look.pair.other).id], place=place, marks=marks)
+    marks = tuple(line_of(place_in_other(views, old, new, mark)) for mark in judgement.marks)
+    place = line_of(place_in_other(views, old, new)[None])[0]
+    return replace(change, surface=renamed[new.register.surface_of(views.pair.other).id], place=place, marks=marks)
 
 
 _ONE_LIST = {

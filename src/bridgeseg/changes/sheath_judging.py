@@ -47,17 +47,20 @@ def _measures_wider(one: Compared) -> bool:
 
 def _is_blank(one: Compared, own: SheathVisit, other: SheathVisit) -> bool:
     """Tell whether the other run saw all the ground where the defect could lie, and shows no mark like it there."""
-    look = one.evidence.best
-    if look is None or not isinstance(look.pair, RingPair):
+    views = one.evidence.best
+    if views is None or not isinstance(views.pair, RingPair):
         return False
-    found = own.sighting(look.sighting)
+    found = own.sighting(views.sighting)
     corners = np.reshape(found.box, (2, 2))
-    reach = look.pair.error_px(corners[:, 0]) / look.step_px
-    side = np.ptp(corners, axis=0).max() / look.step_px + 2 * reach
+    reach = views.pair.error_px(corners[:, 0]) / views.step_px
+    side = np.ptp(corners, axis=0).max() / views.step_px + 2 * reach
     if side > MOST_SIDE_PX:
         return False
-    frame = Frame(corners.mean(0), look.step_px, round(side))
-    here, there = cut(own.pixels(look.pair.own), frame), cut(other.pixels(look.pair.other), frame, look.pair.to_other)
+    frame = Frame(corners.mean(0), views.step_px, round(side))
+    here, there = (
+        cut(own.pixels(views.pair.own), frame),
+        cut(other.pixels(views.pair.other), frame, views.pair.to_other),
+    )
     shape, rings = here.inside.shape, [[frame.to_tile(array_of(ring)) for ring in part] for part in found.outline]
     mask = paint([fill(rings, shape)], shape)
     near = cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 3) <= reach

@@ -18,6 +18,10 @@ Mapping = Callable[[ArrayLike], Floats]  # From (..., 2) points of one photo to 
 TEXTURE_SIGMAS_PX = (0.9, 4.0)  # The band of detail by which two tiles are matched.
 TEXTURE_LIMIT = 2.0  # In units of its own spread: a crack or a bolt counts for little more than the grain round it.
 BLACK_LEVEL = 8.0  # Keeps the logarithm of the darkest pixels from being mere noise.
+MAD_TO_SIGMA = 1.4826  # From the median absolute deviation to the standard one, for normal noise.
+_SPREAD_STRIDE = 3  # Every third pixel is enough to tell a texture's spread.
+_LEAST_SPREAD, _LEAST_ENERGY = 1e-4, 1e-6
+_MOST_SAMPLED_STEP = 1.2  # Pixels. Any coarser tile is averaged, since sampling would alias a hairline away.
 MIN_INSIDE = 0.3  # Of a tile, that both photos must show.
 
 
@@ -67,8 +71,9 @@ class Tile:
         """Return the fine detail, limited and in units of its spread; and that spread."""
         fine, coarse = (cv2.GaussianBlur(self.log_grey(), (0, 0), sigma) for sigma in TEXTURE_SIGMAS_PX)
         detail = fine - coarse
-        known = detail[::3, ::3][self.inside[::3, ::3]]
-        spread = float(np.median(np.abs(known))) * 1.4826 + 1e-4 if known.size else 1.0
+        sparse = (slice(None, None, _SPREAD_STRIDE),) * 2
+        known = detail[sparse][self.inside[sparse]]
+        spread = float(np.median(np.abs(known))) * MAD_TO_SIGMA + _LEAST_SPREAD if known.size else 1.0
         spread = max(spread, self.noise_levels / math.exp(coarse.mean()))
         return np.clip(detail / spread, -TEXTURE_LIMIT, TEXTURE_LIMIT) * self.inside, spread
 
@@ -103,7 +108,7 @@ def cut(pixels: Pixels, frame: Frame, mapping: Mapping | None = None) -> Tile:
     factor = shrink_factor(step, 2)
     window = shrink(pixels, (*low.tolist(), *high.tolist()), factor)
     covered = np.array(window.shape[1::-1]) * factor
-    if step > 1.2 * factor:  # Averaging, since sampling would alias a hairline away.
+    if step > _MOST_SAMPLED_STEP * factor:
         reduced = np.maximum(np.round(covered / step), 1).astype(int)
         window = cv2.resize(window, tuple(reduced.tolist()), interpolation=cv2.INTER_AREA)
     in_window = (corners - low) * window.shape[1::-1] / covered
@@ -134,7 +139,7 @@ def align(own: Pixels, other: Pixels, mapping: Mapping, frame: Frame, reach: int
         return None
     x, y = np.round(corner).astype(int)
     energies = [np.square(part[both]).sum() for part in (texture, around[y : y + frame.side, x : x + frame.side])]
-    correlation = float(scores.max() / (math.sqrt(energies[0] * energies[1]) + 1e-6))
+    correlation = float(scores.max() / (math.sqrt(energies[0] * energies[1]) + _LEAST_ENERGY))
     return Aligned(frame, tile, found, shift_px + (corner - reach) * frame.step_px, correlation, other_spread / spread)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 from shapely import Geometry
 
-from bridgeseg.linking.placed import Placed
+from bridgeseg.linking.placed import PlacedSighting
 
 Pair = tuple[int, int]
 
@@ -22,7 +22,7 @@ _ALIGNING_ROUNDS = 3
 _MAX_SAMPLES = 300
 
 
-def coinciding(sightings: Sequence[Placed]) -> list[Pair]:
+def coinciding(sightings: Sequence[PlacedSighting]) -> list[Pair]:
     """Return the pairs of places in `sightings` that show one thing, and note on each sighting any shift it needed."""
     near, rivals = list(_neighbours(sightings)), _Rivals(sightings)
     pairs = [(one, other) for one, other in near if _coincide(sightings[one], sightings[other], rivals)]
@@ -41,20 +41,20 @@ def coinciding(sightings: Sequence[Placed]) -> list[Pair]:
 class _Rivals:
     """The sightings of one class in one photo, of which only the nearest can be another photo's point."""
 
-    def __init__(self, sightings: Sequence[Placed]) -> None:
-        self._groups: dict[tuple[str, str], list[Placed]] = defaultdict(list)
+    def __init__(self, sightings: Sequence[PlacedSighting]) -> None:
+        self._groups: dict[tuple[str, str], list[PlacedSighting]] = defaultdict(list)
         for sighting in sightings:
             self._groups[sighting.photo.name, sighting.defect.label].append(sighting)
         self._trees = {key: shapely.STRtree([one.shape for one in group]) for key, group in self._groups.items()}
 
-    def share_nearest_to(self, sighting: Placed, points: np.ndarray, tolerance: float) -> float:
+    def share_nearest_to(self, sighting: PlacedSighting, points: np.ndarray, tolerance: float) -> float:
         """Return the share of (N, 2) points that lie within `tolerance` of a sighting, and of no rival nearer."""
         key = sighting.photo.name, sighting.defect.label
         _, nearest = self._trees[key].query_nearest(shapely.points(points), tolerance, all_matches=False)
         return sum(self._groups[key][place] is sighting for place in nearest.tolist()) / len(points)
 
 
-def _neighbours(sightings: Sequence[Placed]) -> Iterator[Pair]:
+def _neighbours(sightings: Sequence[PlacedSighting]) -> Iterator[Pair]:
     shapes = np.array([sighting.shape for sighting in sightings], object)
     reach = [PARALLAX * sighting.tolerance_px for sighting in sightings]
     found = shapely.STRtree(shapes).query(shapes, "dwithin", reach) if len(shapes) else np.empty((2, 0), int)
@@ -65,13 +65,13 @@ def _neighbours(sightings: Sequence[Placed]) -> Iterator[Pair]:
             yield one, other
 
 
-def _common_parts(first: Placed, second: Placed) -> list[tuple[Geometry, Placed]]:
+def _common_parts(first: PlacedSighting, second: PlacedSighting) -> list[tuple[Geometry, PlacedSighting]]:
     """Return each sighting's part on the ground of the other's photo, the smaller first."""
     parts = (first.shape & second.ground, first), (second.shape & first.ground, second)
     return sorted(parts, key=lambda part: part[0].length if first.is_line else part[0].area)
 
 
-def _coincide(first: Placed, second: Placed, rivals: _Rivals) -> bool:
+def _coincide(first: PlacedSighting, second: PlacedSighting, rivals: _Rivals) -> bool:
     tolerance = max(first.tolerance_px, second.tolerance_px)
     (smaller, _), (larger, owner) = _common_parts(first, second)
     if smaller.is_empty:
@@ -83,7 +83,7 @@ def _coincide(first: Placed, second: Placed, rivals: _Rivals) -> bool:
     return run >= LONG_RUN or share >= (MIN_SHARE if run >= SHORT_RUN else NEARLY_ALL)
 
 
-def _gap_between(first: Placed, second: Placed) -> float | None:
+def _gap_between(first: PlacedSighting, second: PlacedSighting) -> float | None:
     """Return how far apart two areas are that coincide within their tolerance, as two views of a thin bar do."""
     tolerance = max(first.tolerance_px, second.tolerance_px)
     (smaller, _), (larger, _) = _common_parts(first, second)
@@ -91,7 +91,7 @@ def _gap_between(first: Placed, second: Placed) -> float | None:
     return smaller.distance(larger) if shared >= MIN_AREA_SHARE * smaller.area > 0 else None
 
 
-def _shift_between(first: Placed, second: Placed) -> float | None:
+def _shift_between(first: PlacedSighting, second: PlacedSighting) -> float | None:
     """Slide one line onto the other by iterative closest points; return how far, if they then have one shape."""
     tolerance = max(first.tolerance_px, second.tolerance_px)
     (shorter, _), (longer, _) = _common_parts(first, second)

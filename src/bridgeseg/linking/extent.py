@@ -9,7 +9,7 @@ import shapely
 from shapely import Geometry
 
 from bridgeseg.geometry.lines import line_of, line_strings, multi_line
-from bridgeseg.linking.placed import Placed
+from bridgeseg.linking.placed import PlacedSighting
 from bridgeseg.linking.projection import box_round, width_stretches
 from bridgeseg.measuring.shapes import array_of, diameter, direction_deg, distances_along
 from bridgeseg.records import Defect, Line, Polygon
@@ -26,8 +26,8 @@ class Extent:
     """`defect` has its shapes on the surface, and its widths in the pixels of `graded_in`, the view that gave them."""
 
     defect: Defect
-    graded_in: Placed
-    views: list[Placed]  # The one that shows the most first.
+    graded_in: PlacedSighting
+    views: list[PlacedSighting]  # The one that shows the most first.
     stretches: tuple[Stretch, ...] = ()
 
 
@@ -35,20 +35,20 @@ class Extent:
 class _Part:
     """What one sighting adds to the better views before it."""
 
-    view: Placed
+    view: PlacedSighting
     stretches: list[Stretch]
     length_px: float  # On the surface.
     share: float  # Of the sighting's own length.
 
 
-def unite(views: Sequence[Placed], hidden: Sequence[Line], mm_per_px: float | None) -> Extent:
+def unite(views: Sequence[PlacedSighting], hidden: Sequence[Line], mm_per_px: float | None) -> Extent:
     """Join the sightings of one thing. `hidden` are stretches under a gauge, and `mm_per_px` is the surface's scale."""
     if all(view.is_line for view in views):
         return _unite_lines(views, hidden, mm_per_px)
     return _unite_areas(views, mm_per_px)
 
 
-def _unite_lines(views: Sequence[Placed], hidden: Sequence[Line], mm_per_px: float | None) -> Extent:
+def _unite_lines(views: Sequence[PlacedSighting], hidden: Sequence[Line], mm_per_px: float | None) -> Extent:
     parts, covers = _line_parts(views)
     covered = shapely.union_all([_sleeve(lines, view, view) for view, lines in covers]) if hidden else None
     gaps = [piece for line in hidden for piece in _lines_in(shapely.LineString(line) - covered)]
@@ -84,9 +84,9 @@ def _unite_lines(views: Sequence[Placed], hidden: Sequence[Line], mm_per_px: flo
     return Extent(defect, graded_in, list(ordered), tuple(stretches))
 
 
-def _line_parts(views: Sequence[Placed]) -> tuple[list[_Part], list[tuple[Placed, Geometry]]]:
+def _line_parts(views: Sequence[PlacedSighting]) -> tuple[list[_Part], list[tuple[PlacedSighting, Geometry]]]:
     """Keep of each view what no finer one has shown. Returns those parts, and each view with its rough lines."""
-    parts, covers = list[_Part](), list[tuple[Placed, Geometry]]()
+    parts, covers = list[_Part](), list[tuple[PlacedSighting, Geometry]]()
     for view in sorted(views, key=lambda view: (bool(view.photo.warnings), round(view.pixel_size, 2))):
         # A photo's own sightings never hide each other: they may be two cracks side by side.
         others = [(earlier, lines) for earlier, lines in covers if earlier.photo.name != view.photo.name]
@@ -108,7 +108,7 @@ def _line_parts(views: Sequence[Placed]) -> tuple[list[_Part], list[tuple[Placed
     return parts, covers
 
 
-def _sleeve(lines: Geometry, owner: Placed, other: Placed) -> Geometry:
+def _sleeve(lines: Geometry, owner: PlacedSighting, other: PlacedSighting) -> Geometry:
     """Return the ground beside a view's lines, cut square at their ends so that what continues them is kept whole."""
     half_width = COVER * max(owner.tolerance_px, other.tolerance_px) + max(owner.shift_px, other.shift_px)
     return _rough(lines, half_width).buffer(half_width, quad_segs=2, cap_style="flat")
@@ -132,7 +132,7 @@ def _within(stretches: list[Stretch], kept: Geometry, cover: Geometry) -> list[S
     ]
 
 
-def _widths(parts: list[_Part]) -> tuple[Defect, Placed]:
+def _widths(parts: list[_Part]) -> tuple[Defect, PlacedSighting]:
     """Return a defect with the largest and the median width of the parts, and the view of the largest."""
     sharp = [part for part in parts if part.view.defect.max_width_px and not part.view.photo.warnings]
     measured = sharp or [part for part in parts if part.view.defect.max_width_px]
@@ -140,7 +140,7 @@ def _widths(parts: list[_Part]) -> tuple[Defect, Placed]:
         return parts[0].view.defect, parts[0].view
     in_mm = all(part.view.defect.max_width_mm for part in measured)
 
-    def comparable(width_mm: float | None, width_px: float | None, view: Placed) -> float:
+    def comparable(width_mm: float | None, width_px: float | None, view: PlacedSighting) -> float:
         return (width_mm if in_mm else (width_px or 0) * view.pixel_size) or 0
 
     widest, view = max(
@@ -191,15 +191,15 @@ def _profile(branch: Geometry, stretches: Sequence[Stretch]) -> tuple[tuple[floa
     return tuple(sorted(zip(distances, (one.width_px or 0 for one in compress(sized, on_it)), strict=True)))
 
 
-def _unite_areas(views: Sequence[Placed], mm_per_px: float | None) -> Extent:
+def _unite_areas(views: Sequence[PlacedSighting], mm_per_px: float | None) -> Extent:
     """Begin with the view that shows most of it. Others add what lies beyond that view, or far beyond its outline."""
     whole = shapely.union_all([view.patch for view in views])
 
-    def preference(view: Placed) -> tuple:
+    def preference(view: PlacedSighting) -> tuple:
         return bool(view.photo.warnings), -round((whole & view.ground).area / (whole.area or 1), 1), view.pixel_size
 
     ordered = sorted(views, key=preference)
-    united, seen, shares = shapely.Polygon(), list[Placed](), list[float]()
+    united, seen, shares = shapely.Polygon(), list[PlacedSighting](), list[float]()
     for view in ordered:
         new = view.patch - united
         if earlier := [one.ground for one in seen if one.photo.name != view.photo.name]:

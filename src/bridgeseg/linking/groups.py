@@ -12,7 +12,7 @@ from bridgeseg.geometry.lines import line_of
 from bridgeseg.linking.anchors import AnchorIndex
 from bridgeseg.linking.coincidence import Pair, coinciding
 from bridgeseg.linking.decisions import Decisions
-from bridgeseg.linking.placed import Placed
+from bridgeseg.linking.placed import PlacedSighting
 from bridgeseg.linking.voting import Ballot, ListingConfidence, View
 from bridgeseg.records import Line
 from bridgeseg.surfaces import Anchor
@@ -22,13 +22,13 @@ END_TOLERANCE_PX = 8.0  # Between a hidden stretch and the crack's end, which th
 
 @dataclass
 class Group:
-    sightings: list[Placed]
+    sightings: list[PlacedSighting]
     hidden: list[Line] = field(default_factory=list)  # On the surface.
 
 
 def group_sightings(views: Sequence[View], decisions: Decisions, listing: ListingConfidence) -> list[Group]:
     """Return the groups in the order of their first sightings. Listed, doubtful and rejected ones never mix."""
-    sightings = [Placed(photo, defect, placement) for photo, placement in views for defect in photo.defects]
+    sightings = [PlacedSighting(photo, defect, placement) for photo, placement in views for defect in photo.defects]
     index = AnchorIndex(
         (Anchor(one.photo.identity, one.defect.label, one.defect.box), place) for place, one in enumerate(sightings)
     )
@@ -58,7 +58,7 @@ def group_sightings(views: Sequence[View], decisions: Decisions, listing: Listin
     return list(groups.values())
 
 
-def _joined(sightings: Sequence[Placed], joins: Sequence[Pair]) -> DisjointSet:
+def _joined(sightings: Sequence[PlacedSighting], joins: Sequence[Pair]) -> DisjointSet:
     sets = DisjointSet(range(len(sightings)))
     for one, other in joins:
         if _standing(sightings[one]) == _standing(sightings[other]):
@@ -66,11 +66,11 @@ def _joined(sightings: Sequence[Placed], joins: Sequence[Pair]) -> DisjointSet:
     return sets
 
 
-def _standing(sighting: Placed) -> str:
+def _standing(sighting: PlacedSighting) -> str:
     return sighting.defect.status if sighting.defect.status in ("doubtful", "rejected") else "listed"
 
 
-def _bridges(sightings: Sequence[Placed]) -> Iterator[tuple[Pair, Line]]:
+def _bridges(sightings: Sequence[PlacedSighting]) -> Iterator[tuple[Pair, Line]]:
     """Yield the pairs of cracks that a hidden stretch joins, with that stretch on the surface."""
     by_photo: dict[str, list[int]] = defaultdict(list)
     for place, sighting in enumerate(sightings):

@@ -9,9 +9,8 @@ import numpy as np
 
 from bridgeseg.classes import is_line
 from bridgeseg.geometry.lines import line_of
-from bridgeseg.linking.projection import Points
 from bridgeseg.measuring.shapes import array_of, distances_along, interpolated
-from bridgeseg.records import Defect, Line, Rgb
+from bridgeseg.records import Defect, Floats, Line, Rgb
 
 MAX_GAP_SHARE = 0.25  # Of the photo's side.
 MIN_GAP_PX = 12
@@ -28,8 +27,8 @@ _BESIDE = (-1.0, -0.6, 0.6, 1.0)  # Across the crack, in units of a fifth of the
 @dataclass(frozen=True)
 class _End:
     defect: Defect
-    point: Points
-    behind: Points  # A point further back on the crack.
+    point: Floats
+    behind: Floats  # A point further back on the crack.
 
 
 def hidden_stretches(reduced: Rgb, factor: int, defects: Sequence[Defect]) -> tuple[Line, ...]:
@@ -92,7 +91,7 @@ def _covered(reduced: Rgb, factor: int, first: _End, second: _End) -> bool:
     """Tell whether the gap has another colour than the wall beside both ends."""
     sideways = (second.point - first.point)[::-1] * (1, -1) / 5
 
-    def colours(start: Points, end: Points) -> np.ndarray:
+    def colours(start: Floats, end: Floats) -> np.ndarray:
         points = np.linspace(start, end, _SAMPLES)[:, None] + np.array(_BESIDE)[:, None] * sideways
         x, y = (points.reshape(-1, 2) / factor).astype(int).T
         return reduced[y.clip(0, reduced.shape[0] - 1), x.clip(0, reduced.shape[1] - 1)].astype(float)

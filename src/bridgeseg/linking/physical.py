@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from bridgeseg.linking.groups import Group
 
 
-class Judge(Protocol):
+class Grader(Protocol):
     """Knows the rules of the run that each photo belongs to."""
 
     def grade(self, defect: Defect, photo: Photo, measured: SiteMeasurements = ...) -> Grade | None: ...
@@ -36,7 +36,7 @@ def needs_linking(photos: Sequence[Photo], decisions: Decisions) -> bool:
 
 
 def physical_defects(
-    surface: Surface, photos: Sequence[Photo], decisions: Decisions, judge: Judge, stretches: bool = True
+    surface: Surface, photos: Sequence[Photo], decisions: Decisions, grader: Grader, stretches: bool = True
 ) -> list[PhysicalDefect]:
     """Link the sightings of `photos`, which are in the order of the placements, rejected and doubtful ones included.
 
@@ -47,11 +47,11 @@ def physical_defects(
         alone = [
             _alone(surface, photo, one, placement, stretches) for photo, placement in views for one in photo.defects
         ]
-        return _assessed(alone, decisions, judge)
+        return _assessed(alone, decisions, grader)
     from bridgeseg.linking.groups import group_sightings
 
-    groups = group_sightings(views, decisions, judge.listing_confidence)
-    return _assessed([_united(surface, group, judge) for group in groups], decisions, judge)
+    groups = group_sightings(views, decisions, grader.listing_confidence)
+    return _assessed([_united(surface, group, grader) for group in groups], decisions, grader)
 
 
 def _alone(surface: Surface, photo: Photo, defect: Defect, placement: Placement, stretches: bool = True) -> _Unassessed:
@@ -69,7 +69,7 @@ def _alone(surface: Surface, photo: Photo, defect: Defect, placement: Placement,
     return physical, defect, photo
 
 
-def _united(surface: Surface, group: "Group", judge: Judge) -> _Unassessed:
+def _united(surface: Surface, group: "Group", grader: Grader) -> _Unassessed:
     from bridgeseg.linking.extent import unite
 
     first, *others = group.sightings
@@ -89,7 +89,7 @@ def _united(surface: Surface, group: "Group", judge: Judge) -> _Unassessed:
         confidence=max((view.defect.confidence or 0 for view in views), default=0) or None,
         note="\n".join(dict.fromkeys(view.defect.note for view in views if view.defect.note)),
     )
-    defect = replace(defect, grade=judge.grade(defect, photo))
+    defect = replace(defect, grade=grader.grade(defect, photo))
     physical = PhysicalDefect(
         id="",
         surface=surface.id,
@@ -128,7 +128,7 @@ def _in_surface_pixels(defect: Defect, pixel_size: float, names: Sequence[str]) 
     return replace(defect, **sizes)
 
 
-def _assessed(found: Sequence[_Unassessed], decisions: Decisions, judge: Judge) -> list[PhysicalDefect]:
+def _assessed(found: Sequence[_Unassessed], decisions: Decisions, grader: Grader) -> list[PhysicalDefect]:
     defects = [physical for physical, _, _ in found]
     if not decisions.assessments:
         return defects
@@ -143,7 +143,7 @@ def _assessed(found: Sequence[_Unassessed], decisions: Decisions, judge: Judge) 
         physical, as_graded, photo = found[place]
         defect = physical.defect
         if assessment.measured != SiteMeasurements():
-            grade = judge.grade(as_graded, photo, assessment.measured)
+            grade = grader.grade(as_graded, photo, assessment.measured)
             defect = replace(grading.with_measurements(defect, assessment.measured), grade=grade)
         defects[place] = replace(physical, defect=defect, assessment=assessment)
     return defects

@@ -27,7 +27,7 @@ def ground_shown(placement: Placement) -> Geometry:
 
 
 @dataclass(eq=False)
-class Placed:
+class PlacedSighting:
     """One sighting. Everything in `photo` and `defect` is in the photo's pixels, and the rest in the surface's."""
 
     photo: Photo

@@ -6,14 +6,11 @@ from dataclasses import replace
 from itertools import accumulate, islice
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bridgeseg.geometry.lines import all_points, line_of
 from bridgeseg.measuring.shapes import array_of, distances_along, interpolated
-from bridgeseg.records import Box, Defect, Line, Point
+from bridgeseg.records import Box, Defect, Floats, Line, Point
 from bridgeseg.surfaces import IDENTITY, Placement, Stretch
-
-Points = NDArray[np.floating]  # (N, 2)
 
 WIDTH_STEP = 1.15  # Neighbouring widths within this factor are one stretch.
 
@@ -23,7 +20,7 @@ def is_identity(placement: Placement) -> bool:
     return placement.lens is None and placement.homography == IDENTITY
 
 
-def pixel_size(placement: Placement, point: Point | Points) -> float:
+def pixel_size(placement: Placement, point: Point | Floats) -> float:
     """Return how many surface pixels one of the photo's covers at a point, along its longer side."""
     here, right, below = placement.to_surface(np.add(point, [(0, 0), (1, 0), (0, 1)]))
     return float(np.linalg.norm([right - here, below - here], 2))
@@ -33,7 +30,7 @@ def centre_of(box: Box) -> Point:
     return (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
 
 
-def box_round(points: Points) -> Box:
+def box_round(points: Floats) -> Box:
     (left, top), (right, bottom) = points.min(0), points.max(0)
     return math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom)
 
@@ -84,7 +81,7 @@ def width_stretches(defect: Defect, placement: Placement) -> list[Stretch]:
     ]
 
 
-def _by_width(branch: Points, profile: Points) -> list[tuple[Points, float | None]]:
+def _by_width(branch: Floats, profile: Floats) -> list[tuple[Floats, float | None]]:
     """Cut a branch by its profile of (distance along it, width); each piece has the largest width within it."""
     along = distances_along(branch)
     distances, widths = profile.T

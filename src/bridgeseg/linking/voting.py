@@ -9,7 +9,7 @@ from typing import Literal
 import shapely
 
 from bridgeseg.linking.coincidence import Pair
-from bridgeseg.linking.placed import Placed, ground_shown
+from bridgeseg.linking.placed import PlacedSighting, ground_shown
 from bridgeseg.linking.projection import pixel_size
 from bridgeseg.records import Photo
 from bridgeseg.surfaces import Placement
@@ -29,10 +29,14 @@ class Ballot:
     """The votes on one surface. It changes the status of the `sightings`, of which `pairs` coincide."""
 
     def __init__(
-        self, sightings: Sequence[Placed], pairs: Iterable[Pair], views: Sequence[View], listing: ListingConfidence
+        self,
+        sightings: Sequence[PlacedSighting],
+        pairs: Iterable[Pair],
+        views: Sequence[View],
+        listing: ListingConfidence,
     ) -> None:
         self._sightings, self._views, self._listing = sightings, views, listing
-        self._partners: dict[Placed, list[Placed]] = defaultdict(list)
+        self._partners: dict[PlacedSighting, list[PlacedSighting]] = defaultdict(list)
         for one, other in pairs:
             self._partners[sightings[one]].append(sightings[other])
             self._partners[sightings[other]].append(sightings[one])
@@ -49,11 +53,11 @@ class Ballot:
                 promoted.append(candidate)
         _set_status(promoted, "unreviewed")
 
-    def demote(self, groups: Iterable[Sequence[Placed]]) -> None:
+    def demote(self, groups: Iterable[Sequence[PlacedSighting]]) -> None:
         """Make each group doubtful that most of the photos which could resolve it do not list, unless it is sure."""
         _set_status([one for group in groups if self._is_outvoted(group) for one in group], "doubtful")
 
-    def _is_outvoted(self, group: Sequence[Placed]) -> bool:
+    def _is_outvoted(self, group: Sequence[PlacedSighting]) -> bool:
         needed = self._listing(group[0].photo, group[0].defect.label)
         if needed is None or any(one.defect.status != "unreviewed" or not one.defect.confidence for one in group):
             return False
@@ -66,7 +70,7 @@ class Ballot:
         silent = min(len(noes - doubts.keys()), MOST_SILENT_VOTES)
         return support + sum(doubts.values()) + silent * SILENT_VOTE < 0
 
-    def _dissenters(self, group: Sequence[Placed]) -> set[str]:
+    def _dissenters(self, group: Sequence[PlacedSighting]) -> set[str]:
         """Name the photos that show a group's place well enough, and have nothing listed or judged there."""
         best, shape = min(group, key=lambda one: one.pixel_size), shapely.union_all([one.shape for one in group])
         if shape.is_empty:
@@ -86,17 +90,17 @@ class Ballot:
         return names
 
 
-def _set_status(sightings: Iterable[Placed], status: Literal["unreviewed", "doubtful"]) -> None:
+def _set_status(sightings: Iterable[PlacedSighting], status: Literal["unreviewed", "doubtful"]) -> None:
     for sighting in sightings:
         sighting.defect = replace(sighting.defect, status=status)
 
 
-def _votes(sightings: Iterable[Placed], needed: float) -> dict[str, float]:
+def _votes(sightings: Iterable[PlacedSighting], needed: float) -> dict[str, float]:
     """Return each photo's vote: that of its surest sighting."""
     return {name: vote for vote, name in sorted((_vote_of(one, needed), one.photo.name) for one in sightings)}
 
 
-def _vote_of(sighting: Placed, needed: float) -> float:
+def _vote_of(sighting: PlacedSighting, needed: float) -> float:
     """Return by how much, in log odds, a sighting passes the confidence that is needed. A doubtful one never does."""
     defect, confidence = sighting.defect, sighting.defect.confidence
     if defect.status == "rejected":

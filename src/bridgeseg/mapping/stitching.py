@@ -20,6 +20,7 @@ _CELL_PX = 8  # Photos are chosen, and their places worked out, on a grid this f
 _BLOCK_CELLS = 128
 _CORNER_PENALTY = 0.15  # A photo's corners count as this much coarser than its middle.
 _RIM_MERIT = 1e-6  # A cell that a photo only partly covers goes to any that covers all of it.
+_OVERPAINT_CELLS = 2
 _SUBPIXEL_BITS = 4
 _LEAST_RESOLUTION = 1e-6
 _MOST_STEP_PX = 1.5  # Between the samples of a photo: past this it is halved first, or fine cracks would break up.
@@ -65,7 +66,7 @@ def stitch(
         owned = (owners[cells[1] : cells[3], cells[0] : cells[2]] == at).astype(np.uint8)
         if owned.any() and (picture := picture_of(placements[at], min(1 / photo_px, 1))) is not None:
             # A little beyond its own cells, to meet the exact edge of a better photo, which is painted later.
-            wanted = cv2.dilate(owned, np.ones((5, 5), np.uint8))
+            wanted = cv2.dilate(owned, None, iterations=_OVERPAINT_CELLS)
             _paint(canvas, window, placements[at], picture, gains[placements[at].photo], cells, wanted)
     return np.ascontiguousarray(canvas[: size[1], : size[0]])
 
@@ -110,9 +111,9 @@ def _resolution(placement: Placement, places: Floats) -> tuple[Floats, Floats]:
     to_photo = np.linalg.inv(np.reshape(placement.homography, (3, 3)))
     x, y, depth = to_photo[:, :2] @ places.T + to_photo[:, 2:]
     x, y = x / depth, y / depth
-    a, b = (to_photo[0, :2, None] - x * to_photo[2, :2, None]) / depth
-    c, d = (to_photo[1, :2, None] - y * to_photo[2, :2, None]) / depth
-    least = np.abs(np.hypot(a + d, c - b) - np.hypot(a - d, b + c)) / 2  # The smaller singular value.
+    xx, xy = (to_photo[0, :2, None] - x * to_photo[2, :2, None]) / depth
+    yx, yy = (to_photo[1, :2, None] - y * to_photo[2, :2, None]) / depth
+    least = np.abs(np.hypot(xx + yy, yx - xy) - np.hypot(xx - yy, xy + yx)) / 2  # The smaller singular value.
     return least, (np.square(2 * x / placement.width - 1) + np.square(2 * y / placement.height - 1)) / 2
 
 

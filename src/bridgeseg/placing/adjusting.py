@@ -49,16 +49,16 @@ class TiePoints:
         return TiePoints(ends, overlap, self.here[points], self.there[points], self.errors[kept], self.limits[kept])
 
 
-def misses(poses: Floats, ties: TiePoints) -> Floats:
+def misses(poses: Floats, tie_points: TiePoints) -> Floats:
     """Return how far each overlap's points lie from where the poses put them, in its second photo."""
-    gaps = _carried(_between(*poses[ties.photos.T]), ties)[0] - ties.there
-    return np.sqrt(ties.mean(np.square(gaps).sum(1)))
+    gaps = _carried(_between(*poses[tie_points.photos.T]), tie_points)[0] - tie_points.there
+    return np.sqrt(tie_points.mean(np.square(gaps).sum(1)))
 
 
-def adjusted(poses: Floats, ties: TiePoints, prior: Prior, settled: float = _SETTLED) -> Floats:
+def adjusted(poses: Floats, tie_points: TiePoints, prior: Prior, settled: float = _SETTLED) -> Floats:
     """Return the poses that fit best. An overlap that misses by far more than its limit counts for nothing."""
     for _ in range(_MOST_STEPS):
-        design, misfits = _linearised(poses, ties, prior)
+        design, misfits = _linearised(poses, tie_points, prior)
         step = _solver(design)(-(design.T @ misfits)).reshape(-1, TERMS)
         change = np.abs(step / term_sizes(poses))[:, LINEAR.start :].max()  # A mere shift is linear at any length.
         poses = poses + step * _LONGEST_STEP / max(change, _LONGEST_STEP)
@@ -67,21 +67,21 @@ def adjusted(poses: Floats, ties: TiePoints, prior: Prior, settled: float = _SET
     return poses
 
 
-def best_shift(poses: Floats, ties: TiePoints, prior: Prior, slopes: Floats) -> tuple[float, float]:
+def best_shift(poses: Floats, tie_points: TiePoints, prior: Prior, slopes: Floats) -> tuple[float, float]:
     """Return the best change, and its weight, of one more unknown by which the prior's misfits change at `slopes`.
 
     The poses are free to follow. Fitting the two in turn would take hundreds of rounds.
     """
-    design, misfits = _linearised(poses, ties, prior)
+    design, misfits = _linearised(poses, tie_points, prior)
     column = np.pad(slopes.ravel(), (len(misfits) - slopes.size, 0))
     unexplained = column - design @ _solver(design)(design.T @ column)
     weight = float(unexplained @ unexplained) + _LEAST_WEIGHT
     return float(-unexplained @ misfits) / weight, weight
 
 
-def likely_poses(poses: Floats, ties: TiePoints, prior: Prior) -> Floats:
+def likely_poses(poses: Floats, tie_points: TiePoints, prior: Prior) -> Floats:
     """Return (draws, N, 8) poses that are scattered as the errors allow; far cheaper than their covariance."""
-    design = _linearised(poses, ties, prior)[0]
+    design = _linearised(poses, tie_points, prior)[0]
     solve, random = _solver(design), np.random.default_rng(0)
     noise = random.choice((-1.0, 1.0), (_DRAWS, design.shape[0]))
     return poses + solve(design.T @ noise.T).T.reshape(_DRAWS, -1, TERMS)
@@ -93,50 +93,52 @@ def _between(first: Floats, second: Floats) -> Floats:
     return np.linalg.solve(homographies_of(second, origin), homographies_of(first, origin))
 
 
-def _carried(between: Floats, ties: TiePoints) -> tuple[Floats, Floats]:
+def _carried(between: Floats, tie_points: TiePoints) -> tuple[Floats, Floats]:
     """Return the first photos' points in the second, and their depths."""
-    own = between[ties.overlap]
-    points = np.einsum("nij,nj->ni", own[:, :, :2], ties.here) + own[:, :, 2]
+    own = between[tie_points.overlap]
+    points = np.einsum("nij,nj->ni", own[:, :, :2], tie_points.here) + own[:, :, 2]
     depths = np.where(np.abs(points[:, 2:]) < _LEAST_DEPTH, _LEAST_DEPTH, points[:, 2:])
     return points[:, :2] / depths, depths
 
 
-def _linearised(poses: Floats, ties: TiePoints, prior: Prior) -> tuple[sparse.csr_array, Floats]:
+def _linearised(poses: Floats, tie_points: TiePoints, prior: Prior) -> tuple[sparse.csr_array, Floats]:
     """Return the Jacobian of the weighted misfits by the poses, and those misfits: the overlaps', then the prior's."""
     nudges = _NUDGE * term_sizes(poses)
     nudged = poses + nudges * np.eye(TERMS)[:, None]  # (8, photos, 8): with each term changed in turn.
-    first, second = ties.photos.T
+    first, second = tie_points.photos.T
     between = _between(poses[first], poses[second])
     moved = np.concatenate(
         [_between(nudged[:, first], poses[second]), _between(*np.broadcast_arrays(poses[first], nudged[:, second]))]
     )
-    steps = nudges[ties.photos].reshape(-1, 1, 2 * TERMS)
+    steps = nudges[tie_points.photos].reshape(-1, 1, 2 * TERMS)
     slopes = (moved - between).reshape(2 * TERMS, -1, _ENTRIES).transpose(1, 2, 0) / steps
     # Each overlap's many points are boiled down to nine rows, in the terms of its own homography.
-    roots, tie_misfits = _condensed(between, ties)
+    roots, tie_misfits = _condensed(between, tie_points)
     own_misfits = prior(poses)
     own_rows = (prior(nudged) - own_misfits).transpose(1, 2, 0) / nudges[:, None]
     columns = np.arange(poses.size).reshape(-1, TERMS)
-    blocks = (roots @ slopes, columns[ties.photos].reshape(-1, 2 * TERMS)), (own_rows, columns)
+    blocks = (roots @ slopes, columns[tie_points.photos].reshape(-1, 2 * TERMS)), (own_rows, columns)
     return _sparse_rows(blocks, poses.size), np.concatenate([tie_misfits.ravel(), own_misfits.ravel()])
 
 
-def _condensed(between: Floats, ties: TiePoints) -> tuple[Floats, Floats]:
+def _condensed(between: Floats, tie_points: TiePoints) -> tuple[Floats, Floats]:
     """Return (overlaps, 9, 9) rows and (overlaps, 9) misfits with the same least squares as all of the points."""
-    points, depths = _carried(between, ties)
-    gaps = points - ties.there
-    trust = 1 / (1 + ties.mean(np.square(gaps).sum(1)) / np.square(ties.limits))  # Geman and McClure's loss.
+    points, depths = _carried(between, tie_points)
+    gaps = points - tie_points.there
+    trust = 1 / (
+        1 + tie_points.mean(np.square(gaps).sum(1)) / np.square(tie_points.limits)
+    )  # Geman and McClure's loss.
     # For x and y of each point: the derivatives by the homography's rows, then the misfit.
-    rays = np.column_stack([ties.here, np.ones(len(points))]) / depths
+    rays = np.column_stack([tie_points.here, np.ones(len(points))]) / depths
     rows = np.zeros((len(points), 2, _ENTRIES + 1))
     rows[:, 0, 0:3] = rows[:, 1, 3:6] = rays
     rows[:, :, 6:9] = -points[:, :, None] * rays[:, None]
     rows[:, :, _ENTRIES] = gaps
-    place = np.arange(len(points)) - np.searchsorted(ties.overlap, ties.overlap)  # Within its overlap.
+    place = np.arange(len(points)) - np.searchsorted(tie_points.overlap, tie_points.overlap)  # Within its overlap.
     padded = np.zeros((len(between), max(place.max() + 1, _ENTRIES), *rows.shape[1:]))
-    padded[ties.overlap, place] = rows
+    padded[tie_points.overlap, place] = rows
     triangles = np.asarray(np.linalg.qr(padded.reshape(len(between), -1, _ENTRIES + 1), mode="r"))[:, :_ENTRIES]
-    weighted = triangles * (trust / ties.errors)[:, None, None]
+    weighted = triangles * (trust / tie_points.errors)[:, None, None]
     return weighted[..., :_ENTRIES], weighted[..., _ENTRIES]
 
 

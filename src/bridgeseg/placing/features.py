@@ -32,6 +32,7 @@ _SAMPLE_LIMIT = 2.5  # Times a patch's root mean square: so the grain beside a b
 
 Grey = NDArray[np.uint8]
 Keypoints = NDArray[np.float32]  # (N, 4): x, y, diameter, and direction in radians.
+DIAMETER, DIRECTION = 2, 3
 Descriptors = NDArray[np.int8]  # (N, DESCRIPTOR_LENGTH), compared by their cosine.
 
 

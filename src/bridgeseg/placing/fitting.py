@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from bridgeseg.geometry import transformed
 from bridgeseg.placing.overlaps import is_a_view
-from bridgeseg.placing.patches import Patches, Picture, compare
+from bridgeseg.placing.patches import GreyPyramid, Patches, compare
 from bridgeseg.placing.planes import facing, shape_of
 from bridgeseg.records import Floats
 
@@ -19,6 +19,10 @@ _MOST_ROUNDS = 5
 _LEAST_PATCHES = 6
 _TOLERANCE_PX = 2.5  # Of the compared pictures. An uncorrected lens bends them by about this much.
 _SETTLED_PX = 3.0
+_PROMISING, _NEARLY_ALL = 1 / 3, 0.9  # Shares of the patches that fit.
+_NEIGHBOUR_STEPS = 1.6  # Patches this many steps of the grid apart are neighbours.
+_REFITS = 2
+_RANSAC_ROUNDS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,11 +44,11 @@ class Fit:
         return self.hull.buffer(self.patches.step_px, quad_segs=1) & shape_of(self.patches.ring)
 
 
-def refined(first: Picture, second: Picture, guess: Floats) -> Fit | None:
+def refined(first: GreyPyramid, second: GreyPyramid, guess: Floats) -> Fit | None:
     """Compare and refit in turn, so that a guess that is right in one corner spreads over the whole overlap."""
     # Coarse pictures are searched farther, but a wall with nothing but grain shows only in the fine ones.
     coarse = _refitted(compare(first, second, guess, *_COARSE))
-    homography = coarse.homography if coarse and coarse.fits.mean() > 1 / 3 else guess
+    homography = coarse.homography if coarse and coarse.fits.mean() > _PROMISING else guess
     best = None
     for _ in range(_MOST_ROUNDS):
         fit = _refitted(compare(first, second, homography, *_FINE))
@@ -53,7 +57,7 @@ def refined(first: Picture, second: Picture, guess: Floats) -> Fit | None:
         here = fit.patches.here
         moved = np.abs(transformed(np.linalg.solve(fit.homography, homography), here) - here).max()
         best, homography = fit, fit.homography
-        if moved < _SETTLED_PX * fit.patches.pixel_px or fit.fits.mean() > 0.9:
+        if moved < _SETTLED_PX * fit.patches.pixel_px or fit.fits.mean() > _NEARLY_ALL:
             break
     return best
 
@@ -64,9 +68,9 @@ def _refitted(patches: Patches | None) -> Fit | None:
         return None
     here, there, fits = patches.here, patches.there, patches.found
     tolerance = _TOLERANCE_PX * patches.pixel_px
-    back = cv2.findHomography(there[fits], here[fits], cv2.USAC_FAST, tolerance, maxIters=200)[0]
-    beside = np.abs(here[:, None] - here).max(2) < 1.6 * patches.step_px
-    for _ in range(2):
+    back = cv2.findHomography(there[fits], here[fits], cv2.USAC_FAST, tolerance, maxIters=_RANSAC_ROUNDS)[0]
+    beside = np.abs(here[:, None] - here).max(2) < _NEIGHBOUR_STEPS * patches.step_px
+    for _ in range(_REFITS):
         if back is None:
             return None
         fits = patches.found & (np.hypot(*(transformed(back, there) - here).T) < tolerance)

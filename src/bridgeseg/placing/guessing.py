@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bridgeseg.geometry import transformed
-from bridgeseg.placing.features import unit_vectors
+from bridgeseg.placing.features import DIAMETER, DIRECTION, unit_vectors
 from bridgeseg.placing.overlaps import is_a_view
 from bridgeseg.placing.planes import facing
 from bridgeseg.placing.views import View
@@ -23,6 +23,11 @@ _TOLERANCE = 0.008  # Of a photo's diagonal.
 # Two matches agree when each predicts the other to within what a tilt of 45 degrees would change.
 _LIKENESS = 0.55
 _REACH = 0.3  # Of the diagonal: perspective makes farther matches disagree.
+_PLACE_LIKENESS = 0.6 * _LIKENESS  # A step between two keypoints is surer than either's own size and direction.
+_MOST_TOLERANCE_ZOOM = 3  # In a close-up the tolerance grows with the zoom, up to this.
+_EXPLAINED, _DRAWN_IN = 2, 4  # Times the tolerance: matches that an earlier guess accounts for, and those refitted.
+_REFITS = 3
+_AFFINE_ROUNDS, _PERSPECTIVE_ROUNDS = 100, 200  # Of RANSAC.
 _SAME_PLACE = 0.27  # Of a keypoint's diameter.
 _TIE = 0.001  # Keeps the ratio of two exact matches finite.
 
@@ -37,7 +42,7 @@ def guesses(first: View, second: View) -> Iterator[Floats]:
     tolerance = _TOLERANCE * np.hypot(*second.size)
     for here, there in _rounds_of_matches(first, second, offered):
         for earlier in offered:
-            new = ~_fitting(earlier, here, there, 2 * tolerance)
+            new = ~_fitting(earlier, here, there, _EXPLAINED * tolerance)
             here, there = here[new], there[new]
         for homography in _consistent(*_best_distinct(here, there), _REACH * np.hypot(*first.size), tolerance):
             offered.append(homography)
@@ -86,7 +91,8 @@ def _consistent(here: Floats, there: Floats, reach_px: float, tolerance: float) 
     """Yield the homography of the largest group of matches that agree, then that of the next."""
     agree = _agreement(here, there, reach_px)
     for _ in range(MOST_GUESSES):
-        least = np.where(np.abs(np.log(there[:, 2] / here[:, 2])) > np.log(_FAR_ZOOM), LEAST_AT_FAR_ZOOM, LEAST_MATCHES)
+        log_zooms = np.log(there[:, DIAMETER] / here[:, DIAMETER])
+        least = np.where(np.abs(log_zooms) > np.log(_FAR_ZOOM), LEAST_AT_FAR_ZOOM, LEAST_MATCHES)
         spare = agree.sum(1) - least
         if spare.max(initial=-1) < 0:
             return
@@ -105,12 +111,14 @@ def _fitting(homography: Floats, here: Floats, there: Floats, tolerance: float) 
 
 def _agreement(here: Floats, there: Floats, reach_px: float) -> NDArray[np.bool_]:
     """Return which matches (N, N) agree in zoom, turn and place."""
-    turns = (there[:, 2] / here[:, 2] * np.exp(1j * (there[:, 3] - here[:, 3]))).astype(np.complex64)
+    # As complex numbers, a zoom and a turn are one factor.
+    zooms, angles = there[:, DIAMETER] / here[:, DIAMETER], there[:, DIRECTION] - here[:, DIRECTION]
+    turns = (zooms * np.exp(1j * angles)).astype(np.complex64)
     rows, columns = np.nonzero(np.abs(turns[:, None] - turns) < _LIKENESS * np.abs(turns)[:, None])
     start, end = (points[:, 0] + 1j * points[:, 1] for points in (here, there))
     steps = start[columns] - start[rows]
     expected = steps * (turns[rows] + turns[columns]) / 2
-    near = np.abs(end[columns] - end[rows] - expected) <= 0.6 * _LIKENESS * np.abs(expected)
+    near = np.abs(end[columns] - end[rows] - expected) <= _PLACE_LIKENESS * np.abs(expected)
     agree = np.zeros((len(here), len(here)), bool)
     agree[rows, columns] = near & (np.abs(steps) < reach_px)
     return agree
@@ -120,18 +128,20 @@ def _fitted(
     here: Floats, there: Floats, group: NDArray[np.bool_], tolerance: float, least: int
 ) -> tuple[Floats | None, NDArray[np.bool_]]:
     """Fit a group of matches, and draw in the others that fit too. Return the homography, and which those are."""
-    tolerance *= np.clip(there[group].std(0).sum() / here[group].std(0).sum(), 1, 3)
+    tolerance *= np.clip(there[group].std(0).sum() / here[group].std(0).sum(), 1, _MOST_TOLERANCE_ZOOM)
     estimate = cv2.estimateAffine2D if group.sum() >= LEAST_MATCHES else cv2.estimateAffinePartial2D
-    affine = estimate(here[group], there[group], ransacReprojThreshold=tolerance, maxIters=100)[0]
+    affine = estimate(here[group], there[group], ransacReprojThreshold=tolerance, maxIters=_AFFINE_ROUNDS)[0]
     if affine is None:
         return None, group
     homography = np.vstack([affine, (0, 0, 1)])
 
-    for _ in range(3):
-        near = _fitting(homography, here, there, 4 * tolerance)
+    for _ in range(_REFITS):
+        near = _fitting(homography, here, there, _DRAWN_IN * tolerance)
         if near.sum() < _MATCHES_FOR_PERSPECTIVE:
             break
-        better = cv2.findHomography(here[near], there[near], cv2.USAC_FAST, tolerance / 2, maxIters=200)[0]
+        better = cv2.findHomography(
+            here[near], there[near], cv2.USAC_FAST, tolerance / 2, maxIters=_PERSPECTIVE_ROUNDS
+        )[0]
         if better is None or not is_a_view(better, here[near]):
             break
         homography = better

@@ -12,6 +12,7 @@ from bridgeseg.records import Floats, Lens, Photo, Scale
 from bridgeseg.surfaces import Placement, Surface
 
 MAX_ENLARGEMENT = 8  # A surface's pixels are at most this many times finer than its typical photo's.
+_POINTS_ON_A_SIDE = 6  # Of a frame that a lens bends.
 
 Arranged = tuple[Surface, dict[str, Scale]]
 
@@ -41,8 +42,9 @@ def laid_out(
     """Give a plane pixels, upright as the anchor is. Return the placements, the size, and a pixel's side on it."""
     zooms = [zoom_at(homography, point) for homography, point in zip(to_plane, known, strict=True)]
     unit = max(min(zooms), float(np.median(zooms)) / MAX_ENLARGEMENT)
-    (a, b), (c, d) = jacobian(to_plane[anchor], known[anchor])
-    cos, sin = np.array([a + d, c - b]) / math.hypot(a + d, c - b) / unit
+    (xx, xy), (yx, yy) = jacobian(to_plane[anchor], known[anchor])
+    turn = math.atan2(yx - xy, xx + yy)  # Of the nearest rotation.
+    cos, sin = math.cos(turn) / unit, math.sin(turn) / unit
     upright = [np.array([(cos, sin, 0), (-sin, cos, 0), (0, 0, 1)]) @ homography for homography in to_plane]
     rings = [_footprint(photo, homography) for photo, homography in zip(photos, upright, strict=True)]
     low, high = np.concatenate(rings).min(0), np.concatenate(rings).max(0)
@@ -73,4 +75,6 @@ def frame_of(photo: Photo) -> Floats:
     corners, lens = corners_of((photo.width, photo.height)), lens_of(photo)
     if lens is None:
         return corners
-    return undistorted(lens, np.linspace(corners, np.roll(corners, -1, 0), 6, endpoint=False, axis=1).reshape(-1, 2))
+    return undistorted(
+        lens, np.linspace(corners, np.roll(corners, -1, 0), _POINTS_ON_A_SIDE, endpoint=False, axis=1).reshape(-1, 2)
+    )

@@ -16,6 +16,9 @@ from bridgeseg.records import Floats, Line, Photo, Point
 
 CLICK_ERROR_PX = 3.0
 MAX_STRETCH = 4.0  # Of one direction against the other: a tilt of 75 degrees.
+_LEAST_SPREAD_PX = 3 * CLICK_ERROR_PX
+_MOST_DISAGREEMENT = 0.05  # Of the clicked points' spread.
+_HOMOGRAPHY_FREEDOM = 8
 _LEAST_BREADTH = 0.05  # Clicked points that are narrower than this, for their length, lie along one line.
 
 
@@ -81,16 +84,18 @@ def overlap_from_points(first: str, second: str, pairs: Sequence[tuple[Point, Po
     here, there = points[:, 0], points[:, 1]
     if first == second:
         raise UsageError("A photo cannot be linked to itself. Choose two photos.")
-    if len(points) < 2 or not np.isfinite(points).all() or np.ptp(points, axis=0).max(1).min() < 3 * CLICK_ERROR_PX:
+    if len(points) < 2 or not np.isfinite(points).all() or np.ptp(points, axis=0).max(1).min() < _LEAST_SPREAD_PX:
         raise UsageError("Mark at least two points, well apart, in each photo.")
     homography, freedom = _through(here, there)
     if homography is None or not is_a_view(homography, here):
         raise UsageError("These points cannot show one flat surface. Mark them in the same order in both photos.")
     error = float(np.sqrt(np.square(transformed(homography, here) - there).sum(1).mean()))
-    if error > 0.05 * np.ptp(there, axis=0).max():
+    if error > _MOST_DISAGREEMENT * np.ptp(there, axis=0).max():
         raise UsageError(f"These points disagree by {error:.0f} px. Mark the same spots in both photos.")
     ground = shapely.MultiPoint(here).convex_hull
-    if freedom < 8:  # Too few to hold the photo still in the adjustment: what they leave open stays as assumed.
+    if (
+        freedom < _HOMOGRAPHY_FREEDOM
+    ):  # Too few to hold the photo still in the adjustment: what they leave open stays as assumed.
         ground = ground.buffer(np.ptp(here, axis=0).max() / 4).envelope
         here = shapely.get_coordinates(ground)[:4]
         there = transformed(homography, here)
@@ -102,7 +107,7 @@ def overlap_from_points(first: str, second: str, pairs: Sequence[tuple[Point, Po
 def _through(here: Floats, there: Floats) -> tuple[Floats | None, int]:
     """Return the freest homography that the points fix, and its degrees of freedom."""
     if len(here) >= 4 and all(_is_broad(np.delete(here, left_out, 0)) for left_out in range(len(here))):
-        return cv2.findHomography(here, there)[0], 8
+        return cv2.findHomography(here, there)[0], _HOMOGRAPHY_FREEDOM
     if _is_broad(here):
         affine = np.linalg.lstsq(np.column_stack([here, np.ones(len(here))]), there)[0]
         return np.vstack([affine.T, (0, 0, 1)]), 6

@@ -24,9 +24,15 @@ _CONTRAST_RADIUS_PX = 4
 _SAMPLED_PATCHES = 80
 _RULED = 0.4
 _BLANK_LEVELS = 0.3
+_EARLY_OCTAVES = 0.3  # A smaller level is taken a little before its size is reached, against aliasing.
+_SMOOTHING_PX = 0.7
+_MOST_BOX_RATIO = 3  # Of the box round a slanting overlap to the pixels that are asked for.
+_PATCH_OVERHANG_PX = 1.5
+_LEAST_ENERGY, _LEAST_CURVATURE = 1e-3, 1e-6
+_PEAK_RADIUS_PX = 3
 
 
-class Picture:
+class GreyPyramid:
     """A view's grey picture, halved as often as is asked for."""
 
     def __init__(self, view: View) -> None:
@@ -37,7 +43,7 @@ class Picture:
     def warped(self, to_photo: Floats, size: tuple[int, int]) -> Floats:
         """Return a slightly smoothed picture of `size` whose pixels lie in the photo where `to_photo` puts them."""
         zoom = zoom_at(to_photo, np.divide(size, 2)) / self.step_px[0]
-        level = max(math.floor(math.log2(zoom) + 0.3), 0)
+        level = max(math.floor(math.log2(zoom) + _EARLY_OCTAVES), 0)
         while len(self._levels) <= level:
             self._levels.append(cv2.pyrDown(self._levels[-1]))
         # OpenCV has a pixel's centre at 0, and each level's first pixel on the first of the one before.
@@ -45,7 +51,7 @@ class Picture:
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         matrix = to_level @ to_photo @ zooming(1, 1, (0.5, 0.5))
         grey = cv2.warpPerspective(self._levels[level], matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
-        return cv2.GaussianBlur(grey.astype(np.float32), (3, 3), 0.7)
+        return cv2.GaussianBlur(grey.astype(np.float32), (3, 3), _SMOOTHING_PX)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,25 +69,25 @@ class Patches:
     centres: NDArray[np.intp]  # In those.
 
     @cached_property
-    def looks(self) -> list["Looks"]:
+    def textures(self) -> list["Texture"]:
         """How the patches look in each photo."""
-        return [_looks(grey, self.centres) for grey in self.greys]
+        return [_texture(grey, self.centres) for grey in self.greys]
 
     @property
     def ruled(self) -> NDArray[np.bool_]:
         """Which are ruled in either photo."""
-        return self.looks[0].ruled | self.looks[1].ruled
+        return self.textures[0].ruled | self.textures[1].ruled
 
 
 @dataclass(frozen=True, eq=False)
-class Looks:
+class Texture:
     """What kind of thing each of some patches shows."""
 
     ruled: NDArray[np.bool_]  # Made of straight edges, as print, gauges and formwork are, which many walls have alike.
     contrast: Floats
 
 
-def compare(first: Picture, second: Picture, homography: Floats, pixels: int, count: int) -> Patches | None:
+def compare(first: GreyPyramid, second: GreyPyramid, homography: Floats, pixels: int, count: int) -> Patches | None:
     """Look for about `count` patches of the first in the second, with their overlap reduced to `pixels`.
 
     Returns None if it is too small for any.
@@ -91,7 +97,7 @@ def compare(first: Picture, second: Picture, homography: Floats, pixels: int, co
     if area < PATCH_PX**2:
         return None
     finest = max(first.step_px[0], second.step_px[0] / zoom_at(homography, ring.mean(0)))
-    pixel_px = max(finest, math.sqrt(max(area, np.ptp(ring, axis=0).prod() / 3) / pixels))
+    pixel_px = max(finest, math.sqrt(max(area, np.ptp(ring, axis=0).prod() / _MOST_BOX_RATIO) / pixels))
     width, height = (np.ptp(ring, axis=0) / pixel_px).astype(int) + 2 * SEARCH_PX
     to_first = zooming(pixel_px, pixel_px, ring.min(0) - SEARCH_PX * pixel_px)
     centres, step = _grid(shape_of(transformed(np.linalg.inv(to_first), ring)), width, height, count)
@@ -107,14 +113,14 @@ def compare(first: Picture, second: Picture, homography: Floats, pixels: int, co
     return Patches(here, there, found, blank, ring, pixel_px, step * pixel_px, greys, centres)
 
 
-def looks_outside(picture: Picture, ring: Floats, pixel_px: float) -> Looks | None:
+def texture_outside(picture: GreyPyramid, ring: Floats, pixel_px: float) -> Texture | None:
     """Return how a photo looks outside a ring, if there is room for any patches."""
     width, height = np.maximum(np.divide(picture.size, pixel_px), 1).astype(int)
     outside = shapely.box(0, 0, width, height) - shape_of(ring / pixel_px)
     centres = _grid(outside, width, height, _SAMPLED_PATCHES)[0]
     if not len(centres):
         return None
-    return _looks(picture.warped(zooming(pixel_px, pixel_px), (width, height)), centres)
+    return _texture(picture.warped(zooming(pixel_px, pixel_px), (width, height)), centres)
 
 
 def _grid(shape: shapely.Geometry, width: int, height: int, count: int) -> tuple[NDArray[np.intp], float]:
@@ -124,9 +130,9 @@ def _grid(shape: shapely.Geometry, width: int, height: int, count: int) -> tuple
     spans = [length - 2 * margin for length in (width, height)]
     if min(spans) < 0:
         return np.empty((0, 2), int), step
-    axes = [np.linspace(margin, margin + span, int(span / step + 1.5)).astype(int) for span in spans]
+    axes = [np.linspace(margin, margin + span, math.floor(span / step + 0.5) + 1).astype(int) for span in spans]
     centres = np.dstack(np.meshgrid(*axes)).reshape(-1, 2)
-    return centres[shapely.contains_xy(shape.buffer(1.5 - PATCH_PX / 2), *centres.T)], step
+    return centres[shapely.contains_xy(shape.buffer(_PATCH_OVERHANG_PX - PATCH_PX / 2), *centres.T)], step
 
 
 def _detail(grey: Floats) -> tuple[Floats, Floats]:
@@ -135,15 +141,15 @@ def _detail(grey: Floats) -> tuple[Floats, Floats]:
     return np.clip(detail, -1, 1), spread
 
 
-def _looks(grey: Floats, centres: NDArray[np.intp]) -> Looks:
+def _texture(grey: Floats, centres: NDArray[np.intp]) -> Texture:
     windows = np.lib.stride_tricks.sliding_window_view(grey, (PATCH_PX + 2,) * 2)
     patches = windows[centres[:, 1] - PATCH_PX // 2 - 1, centres[:, 0] - PATCH_PX // 2 - 1]
     slopes = (patches[:, 1:-1, 2:] - patches[:, 1:-1, :-2]) + 1j * (patches[:, 2:, 1:-1] - patches[:, :-2, 1:-1])
     squares = np.square(slopes)
-    energy = np.abs(squares) + 1e-3
+    energy = np.abs(squares) + _LEAST_ENERGY
     aligned = np.square(squares) * (1 / energy)  # With each direction times four, edges at right angles add up.
     total = energy.sum((1, 2))
-    return Looks(np.abs(aligned.sum((1, 2))) > _RULED * total, np.sqrt(total) / PATCH_PX)
+    return Texture(np.abs(aligned.sum((1, 2))) > _RULED * total, np.sqrt(total) / PATCH_PX)
 
 
 def _correlations(own: Floats, other: Floats, x: int, y: int) -> Floats:
@@ -159,9 +165,12 @@ def _peaks(maps: Floats) -> tuple[Floats, Floats, Floats]:
     row, column = np.divmod(maps[:, 1:-1, 1:-1].reshape(count, -1).argmax(1), side - 2) + np.array(1)
     peak = maps[each, row, column]
     places = np.arange(side)
-    away = np.square(places[:, None] - row[:, None, None]) + np.square(places - column[:, None, None]) > 8
+    away = (
+        np.square(places[:, None] - row[:, None, None]) + np.square(places - column[:, None, None])
+        >= _PEAK_RADIUS_PX**2
+    )
     lead = peak - np.where(away, maps, -1).max((1, 2))
     before = np.column_stack([maps[each, row, column - 1], maps[each, row - 1, column]])
     after = np.column_stack([maps[each, row, column + 1], maps[each, row + 1, column]])
-    vertex = (after - before) / np.maximum(2 * (2 * peak[:, None] - before - after), 1e-6)
+    vertex = (after - before) / np.maximum(2 * (2 * peak[:, None] - before - after), _LEAST_CURVATURE)  # Of a parabola.
     return np.column_stack([column, row]) - SEARCH_PX + vertex.clip(-1, 1), peak, lead

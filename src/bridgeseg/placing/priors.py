@@ -37,7 +37,7 @@ ZOOM, STRETCH, _TILT, _TURN_AND_SHIFT = 0, slice(1, 3), slice(1, 5), slice(5, 8)
 
 
 @dataclass(frozen=True, eq=False)
-class Reference:
+class ScaleReference:
     """A photo whose scale, or whose being square on, says what the surface's own frame is."""
 
     photo: int
@@ -52,20 +52,20 @@ class Reference:
         return zooming(self.unit_mm, self.unit_mm) @ np.linalg.inv(self.from_plane)
 
 
-def reference_of(at: int, photo: Photo, tilt_error: float) -> Reference:
+def reference_of(at: int, photo: Photo, tilt_error: float) -> ScaleReference:
     """Return what a photo's scale says. Unless that includes its tilt, it is square on to within `tilt_error`."""
     own, scale = to_pixels(photo), photo.scale
     if scale is None:
-        return Reference(at, np.eye(3), own[0, 0], _HELD, tilt_error)
+        return ScaleReference(at, np.eye(3), own[0, 0], _HELD, tilt_error)
     unit_mm, error = scale.mm_per_px * own[0, 0], max(scale.relative_error, LEAST_SCALE_ERROR)
     if scale.homography is None:
-        return Reference(at, np.eye(3), unit_mm, error, tilt_error)
+        return ScaleReference(at, np.eye(3), unit_mm, error, tilt_error)
     to_mm, place = scale_plane(photo, scale)
     from_plane = np.linalg.solve(to_mm @ own, zooming(unit_mm, unit_mm, transformed(to_mm, place)))
-    return Reference(at, from_plane, unit_mm, error, error / 2)
+    return ScaleReference(at, from_plane, unit_mm, error, error / 2)
 
 
-def departures(poses: Floats, references: Sequence[Reference]) -> Floats:
+def departures(poses: Floats, references: Sequence[ScaleReference]) -> Floats:
     """Return how the surface departs from each reference's plane, (..., references, 8).
 
     The columns are the log of the zoom, two terms of stretch, two of perspective, the turn, and the shift.
@@ -110,18 +110,18 @@ class Camera:
         error = self.error * max(self.error / _UNKNOWN_CAMERA_ERROR, 1) ** 2  # Past that, it is hardly a camera at all.
         return np.hypot(np.hypot(error, _FOCAL_ERROR * foreshortening), np.hypot(*stretch.T) / 2)
 
-    def strays(self, poses: Floats) -> Floats:
+    def unexplained_stretch(self, poses: Floats) -> Floats:
         """Return how much of each photo's stretch this camera does not explain."""
         return np.hypot(*camera_misfits(poses, self.focal_length)[0].T)
 
 
-def refocused(camera: Camera, poses: Floats, ties: TiePoints, references: Sequence[Reference]) -> Camera:
+def refocused(camera: Camera, poses: Floats, tie_points: TiePoints, references: Sequence[ScaleReference]) -> Camera:
     """Return the camera with the focal length that explains the overlaps best."""
     squared = camera.focal_length**2  # Foreshortening is nearly linear in this.
     change = camera_misfits(poses, math.sqrt(squared + _FOCAL_NUDGE))[0]
     change -= camera_misfits(poses, camera.focal_length)[0]
     slopes = np.pad(change / _FOCAL_NUDGE / camera.errors(poses)[:, None], ((0, 0), (TERMS, 0)))
-    shift, weight = best_shift(poses, ties, prior_of(poses, references, camera), slopes)
+    shift, weight = best_shift(poses, tie_points, prior_of(poses, references, camera), slopes)
     squared = np.average([squared + shift, USUAL_FOCAL_LENGTH**2], weights=[weight, _SQUARED_FOCAL_ERROR**-2])
     return replace(camera, focal_length=float(np.clip(math.sqrt(max(squared, 0)), *_FOCAL_LENGTHS)))
 
@@ -130,11 +130,14 @@ def with_error(camera: Camera, poses: Floats) -> Camera:
     """Return the camera with the error that the poses show. Cropped or warped photos give it a large one."""
     by_luck = _UNKNOWN_CAMERA_ERROR / len(poses)
     return replace(
-        camera, error=math.hypot(np.quantile(camera.strays(poses), _TYPICAL_QUANTILE), _LEAST_CAMERA_ERROR, by_luck)
+        camera,
+        error=math.hypot(
+            np.quantile(camera.unexplained_stretch(poses), _TYPICAL_QUANTILE), _LEAST_CAMERA_ERROR, by_luck
+        ),
     )
 
 
-def prior_of(start: Floats, references: Sequence[Reference], camera: Camera) -> Prior:
+def prior_of(start: Floats, references: Sequence[ScaleReference], camera: Camera) -> Prior:
     """Return the misfits of poses near `start`. The first reference also holds the surface's turn and origin."""
     weights = np.zeros((len(references), TERMS))
     weights[:, ZOOM] = [1 / own.scale_error for own in references]

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from bridgeseg.placing.features import DESCRIPTOR_LENGTH, Descriptors
+from bridgeseg.placing.features import DESCRIPTOR_LENGTH, DIAMETER, DIRECTION, Descriptors
 from bridgeseg.placing.views import View
 from bridgeseg.records import Floats
 
@@ -18,9 +18,11 @@ ASKED = 800  # A photo looks for this many of its largest features. A close-up f
 _CODE_BITS = 256
 _FLANN_LSH = 6
 _TABLES = 4
-_FEW = 0.25
+_FEW = 0.25  # The share of the photos that ask.
 _CODES_PER_BUCKET = 0.25  # Keys grow with the number of codes, so that a query's time does not.
-_COMMON_BITS, _COMMON_COUNT = 22, 40
+_LEAST_KEY_BITS = 8
+# A code is common where this many share the first bits of any of its first words.
+_COMMON_COUNT, _COMMON_BITS, _COMMON_WORDS = 40, 22, 4
 _NEIGHBOURS = 6
 _TYPICAL_BITS = 42.0  # Two views of one spot seldom differ in more bits.
 _TURN_BINS, _ZOOM_BINS, _BINS_PER_OCTAVE = 12, 12, 1.5
@@ -45,7 +47,7 @@ class Shortlist:
         self._index = None
         if len(self._codes) > _NEIGHBOURS:
             cv2.setRNGSeed(0)  # FLANN draws its keys from OpenCV's generator.
-            bits = max(round(math.log2(len(self._codes) / _CODES_PER_BUCKET)), 8)
+            bits = max(round(math.log2(len(self._codes) / _CODES_PER_BUCKET)), _LEAST_KEY_BITS)
             tables, probes = (1, 1) if few else (_TABLES, 0)
             options = {"algorithm": _FLANN_LSH, "table_number": tables, "key_size": bits, "multi_probe_level": probes}
             self._index = cv2.flann_Index(self._codes, options)
@@ -90,13 +92,15 @@ def _hyperplanes() -> Floats:
 
 def _shapes(view: View) -> Floats:
     """Return each feature's size in octaves of its photo's, and its direction."""
-    return np.column_stack([np.log2(view.keypoints[:, 2] / math.hypot(*view.size)), view.keypoints[:, 3]])
+    return np.column_stack(
+        [np.log2(view.keypoints[:, DIAMETER] / math.hypot(*view.size)), view.keypoints[:, DIRECTION]]
+    )
 
 
 def _is_rare(codes: NDArray[np.uint8]) -> NDArray[np.bool_]:
     """Say which codes have few near copies. The others, of stamps and plain edges, would crowd the buckets."""
     rare = np.ones(len(codes), bool)
-    for words in codes.view("<u4").T[:4]:
+    for words in codes.view("<u4").T[:_COMMON_WORDS]:
         _, key, counts = np.unique(words % 2**_COMMON_BITS, return_inverse=True, return_counts=True)
         rare &= counts[key] < _COMMON_COUNT
     return rare

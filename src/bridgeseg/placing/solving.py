@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bridgeseg.placing.adjusting import adjusted, likely_poses, misses
+from bridgeseg.placing.graph import OverlapGraph
 from bridgeseg.placing.layout import own_scale
-from bridgeseg.placing.network import Network
 from bridgeseg.placing.poses import PERSPECTIVE, TERMS, homographies_of, linear_maps, poses_of
 from bridgeseg.placing.priors import (
     STRETCH,
     ZOOM,
     Camera,
-    Reference,
+    ScaleReference,
     camera_misfits,
     continuing,
     departures,
@@ -46,7 +46,7 @@ _LEAST_DISAGREEMENT = 0.05
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """The adjusted poses of a network's photos."""
+    """The adjusted poses of a group's photos."""
 
     poses: Floats
     scale_errors: Floats  # Relative, of each photo.
@@ -60,63 +60,61 @@ class Solution:
 class _Fit:
     """One adjustment, under one choice of references."""
 
-    references: list[Reference]
+    references: list[ScaleReference]
     poses: Floats
     camera: Camera
     notes: tuple[str, ...] = ()
     if_slanted: Floats | float = 0.0  # How far each photo's scale would be off, relatively, if the reference were.
 
 
-def rough_poses(network: Network) -> tuple[Floats, NDArray[np.bool_]]:
+def rough_poses(graph: OverlapGraph) -> tuple[Floats, NDArray[np.bool_]]:
     """Return poses from the overlaps alone, and which overlaps contradict the rest."""
-    start = network.middle()
-    reference = reference_of(start, replace(network.photos[start], scale=None), _ANY_TILT)
-    poses = _chained(network, reference)
-    poses = adjusted(poses, network.ties, prior_of(poses, [reference], Camera()), _ROUGHLY_SETTLED / 10)
-    return poses, misses(poses, network.ties) > network.ties.limits
+    start = graph.middle()
+    reference = reference_of(start, replace(graph.photos[start], scale=None), _ANY_TILT)
+    poses = _chained(graph, reference)
+    poses = adjusted(poses, graph.tie_points, prior_of(poses, [reference], Camera()), _ROUGHLY_SETTLED / 10)
+    return poses, misses(poses, graph.tie_points) > graph.tie_points.limits
 
 
-def solve(network: Network, rough: Floats) -> Solution:
-    """Adjust a network, starting from its rough poses, under the scales that agree."""
-    references = _references(network, rough)
-    fit = _Fit(references[:1], *_settled(network, references[:1]))
+def solve(graph: OverlapGraph, rough: Floats) -> Solution:
+    """Adjust a group, starting from its rough poses, under the scales that agree."""
+    references = _references(graph, rough)
+    fit = _Fit(references[:1], *_settled(graph, references[:1]))
     if len(references) > 1:
-        agreeing, notes = _agreeing(network, fit.poses, references, fit.camera)
-        fit = _Fit(agreeing, *_settled(network, agreeing), notes)
+        agreeing, notes = _agreeing(graph, fit.poses, references, fit.camera)
+        fit = _Fit(agreeing, *_settled(graph, agreeing), notes)
     elif references[0].tilt_error == _TAKEN_AS_SQUARE_ON:
-        fit = _checked_for_slant(network, fit)
+        fit = _checked_for_slant(graph, fit)
     # A photo that is taken as square on never quite is, and that tells more the farther the scale is carried.
     doubt = float(np.clip(fit.camera.error / 2, _KNOWN_TILT, 2 * _KNOWN_TILT))
     honest = [
         replace(own, tilt_error=doubt) if own.tilt_error == _TAKEN_AS_SQUARE_ON else own for own in fit.references
     ]
-    draws = likely_poses(fit.poses, network.ties, prior_of(fit.poses, honest, fit.camera))
+    draws = likely_poses(fit.poses, graph.tie_points, prior_of(fit.poses, honest, fit.camera))
     sources = tuple(reference.photo for reference in fit.references)
-    errors = np.hypot(
-        np.maximum(_zoom_scatter(draws), fit.if_slanted), STEP_ERROR * np.sqrt(network.steps_from(sources))
-    )
+    errors = np.hypot(np.maximum(_zoom_scatter(draws), fit.if_slanted), STEP_ERROR * np.sqrt(graph.steps_from(sources)))
     # Scales often share their error, as when one printer made every marker, so many are no surer than the best.
     errors = np.maximum(errors, min(reference.scale_error for reference in fit.references))
-    if own_scale(network.photos[sources[0]]):
+    if own_scale(graph.photos[sources[0]]):
         return Solution(fit.poses, errors, sources[0], True, sources, fit.notes)
     tilt_error = max(draws[:, sources[0], PERSPECTIVE].std(0).max(), fit.camera.error / 2)
     square_on = bool(len(fit.poses) >= _LEAST_VIEWS_FOR_TILT and tilt_error < _KNOWN_TILT)
     return Solution(fit.poses, errors, sources[0], square_on, (), ())
 
 
-def _checked_for_slant(network: Network, square_on: _Fit) -> _Fit:
+def _checked_for_slant(graph: OverlapGraph, square_on: _Fit) -> _Fit:
     """Adjust again with the photo of a plain scale free to tilt, if the photos suit no camera while it is square on.
 
     Where that proves it slanted, its tilt is corrected. Where it only suggests so, the scales state the difference.
     """
-    (reference,), count = square_on.references, len(network.photos)
-    before = np.quantile(square_on.camera.strays(square_on.poses), _NEARLY_ALL)
+    (reference,), count = square_on.references, len(graph.photos)
+    before = float(np.quantile(square_on.camera.unexplained_stretch(square_on.poses), _NEARLY_ALL))
     if before < _SUITS_A_CAMERA:
         return square_on
-    free, name = replace(reference, tilt_error=_ANY_TILT), network.photos[reference.photo].name
-    poses, camera = _settled(network, [free])
-    strays = camera.strays(poses)
-    after = max(np.quantile(strays, _NEARLY_ALL), strays[free.photo])
+    free, name = replace(reference, tilt_error=_ANY_TILT), graph.photos[reference.photo].name
+    poses, camera = _settled(graph, [free])
+    unexplained = camera.unexplained_stretch(poses)
+    after = float(max(np.quantile(unexplained, _NEARLY_ALL), unexplained[free.photo]))
     needed = _SLANT_PROVEN if count > _LEAST_VIEWS_FOR_TILT else _SLANT_PROVEN_BY_FEW
     if count >= _LEAST_VIEWS_FOR_SLANT and after < min(before / needed, _NO_CAMERA):
         # The scale holds in some one direction of that photo, and nothing says which.
@@ -131,27 +129,27 @@ def _checked_for_slant(network: Network, square_on: _Fit) -> _Fit:
     return replace(square_on, if_slanted=if_slanted, notes=(note,) if if_slanted.max() > _LEAST_DISAGREEMENT else ())
 
 
-def _chained(network: Network, reference: Reference) -> Floats:
+def _chained(graph: OverlapGraph, reference: ScaleReference) -> Floats:
     """Return first poses, by following the most trusted overlaps from one photo."""
-    poses = np.zeros((len(network.photos), TERMS))
+    poses = np.zeros((len(graph.photos), TERMS))
     poses[reference.photo] = poses_of(reference.to_surface[None])[0]
-    stages = list(network.stages(reference.photo))
+    stages = list(graph.stages(reference.photo))
     for at, stage in enumerate(stages):
         for photo, parent in stage:
-            poses[photo] = poses_of(homographies_of(poses[[parent]]) @ network.between[photo, parent])[0]
+            poses[photo] = poses_of(homographies_of(poses[[parent]]) @ graph.between[photo, parent])[0]
         if len(stages) > 1:  # Left alone, a long chain's errors would carry it over the horizon.
             window = np.concatenate(stages[: at + 1] if at < _OPEN_STAGES else [stage])
             photos = np.unique(window)
             prior = continuing(
                 poses[photos], ~np.isin(photos, window[:, 0]), _ANY_TILT if at < _OPEN_STAGES else _KNOWN_TILT
             )
-            poses[photos] = adjusted(poses[photos], network.ties.among(photos), prior, _ROUGHLY_SETTLED)
+            poses[photos] = adjusted(poses[photos], graph.tie_points.among(photos), prior, _ROUGHLY_SETTLED)
     return poses
 
 
-def _references(network: Network, rough: Floats) -> list[Reference]:
+def _references(graph: OverlapGraph, rough: Floats) -> list[ScaleReference]:
     """Return the photos' scales, those that know their tilt first; without any, the most frontal photo."""
-    photos = network.photos
+    photos = graph.photos
     stretch, foreshortening = camera_misfits(rough, Camera().focal_length)
     by_tilt = np.argsort((np.hypot(*stretch.T) + foreshortening).round(3), kind="stable").tolist()
     scaled = [at for at in by_tilt if own_scale(photos[at])]
@@ -163,13 +161,13 @@ def _references(network: Network, rough: Floats) -> list[Reference]:
     return sorted(references, key=lambda reference: (reference.tilt_error, reference.scale_error))
 
 
-def _settled(network: Network, references: list[Reference]) -> tuple[Floats, Camera]:
+def _settled(graph: OverlapGraph, references: list[ScaleReference]) -> tuple[Floats, Camera]:
     """Adjust under the references, learning the camera on the way."""
-    poses, camera = _chained(network, references[0]), Camera()
-    poses = adjusted(poses, network.ties, prior_of(poses, references, camera))
+    poses, camera = _chained(graph, references[0]), Camera()
+    poses = adjusted(poses, graph.tie_points, prior_of(poses, references, camera))
     for _ in range(_MOST_CAMERA_ROUNDS):
-        before, camera = camera, refocused(camera, poses, network.ties, references)
-        poses = adjusted(poses, network.ties, prior_of(poses, references, camera))
+        before, camera = camera, refocused(camera, poses, graph.tie_points, references)
+        poses = adjusted(poses, graph.tie_points, prior_of(poses, references, camera))
         camera = with_error(camera, poses)
         if np.allclose(astuple(camera), astuple(before), rtol=_CAMERA_SETTLED):
             break
@@ -177,8 +175,8 @@ def _settled(network: Network, references: list[Reference]) -> tuple[Floats, Cam
 
 
 def _agreeing(
-    network: Network, poses: Floats, references: list[Reference], camera: Camera
-) -> tuple[list[Reference], tuple[str, ...]]:
+    graph: OverlapGraph, poses: Floats, references: list[ScaleReference], camera: Camera
+) -> tuple[list[ScaleReference], tuple[str, ...]]:
     """Return the references that agree with their weighted median, and a note on each that does not."""
     photos = [reference.photo for reference in references]
     zooms = departures(poses, references)[:, ZOOM]
@@ -187,16 +185,16 @@ def _agreeing(
     # A typed scale claims no error, but must not outvote a measured one on that account. The first breaks a tie.
     votes = (1 + _FIRST_VOTE_BONUS * (np.arange(len(zooms)) == 0)) / np.maximum(errors, _LEAST_VOTING_ERROR)
     median = order[np.searchsorted(np.cumsum(votes[order]), votes.sum() / 2)]
-    draws = likely_poses(poses, network.ties, prior_of(poses, references[:1], camera))
+    draws = likely_poses(poses, graph.tie_points, prior_of(poses, references[:1], camera))
     drawn = departures(draws, references)[..., ZOOM]
     carried = np.hypot(
-        (drawn - drawn[:, [median]]).std(0), STEP_ERROR * network.steps_from([photos[median]])[photos] ** 0.5
+        (drawn - drawn[:, [median]]).std(0), STEP_ERROR * graph.steps_from([photos[median]])[photos] ** 0.5
     )
     gaps = zooms[median] - zooms
     agree = np.abs(gaps) < np.maximum(2 * np.hypot(np.hypot(errors, errors[median]), carried), _LEAST_DISAGREEMENT)
     notes = tuple(
-        f"Scales disagree: that of {network.photos[photos[at]].name} makes things {abs(np.expm1(gaps[at])):.0%} "
-        f"{'larger' if gaps[at] > 0 else 'smaller'} than that of {network.photos[photos[median]].name}, which was used."
+        f"Scales disagree: that of {graph.photos[photos[at]].name} makes things {abs(np.expm1(gaps[at])):.0%} "
+        f"{'larger' if gaps[at] > 0 else 'smaller'} than that of {graph.photos[photos[median]].name}, which was used."
         for at in np.flatnonzero(~agree)
     )
     return [reference for reference, agrees in zip(references, agree, strict=True) if agrees], notes

@@ -12,7 +12,7 @@ from bridgeseg.geometry.lines import line_of
 from bridgeseg.placing.fitting import Fit, refined
 from bridgeseg.placing.guessing import guesses
 from bridgeseg.placing.overlaps import Overlap, stored_pairs
-from bridgeseg.placing.patches import Looks, Picture, looks_outside
+from bridgeseg.placing.patches import GreyPyramid, Texture, texture_outside
 from bridgeseg.placing.planes import shape_of, zoom_at
 from bridgeseg.placing.views import View
 from bridgeseg.records import Line
@@ -24,7 +24,12 @@ LEAST_FITTING = 0.33  # Of all patches.
 MOSTLY_RULED = 0.3  # Of the patches that fit: from here on they may all be on one object.
 _LEAST_FOUND_IF_RULED = 0.78  # Of all patches, since tie holes repeat as form lines do.
 _LARGEST_OBJECT, _LARGEST_RULED_OBJECT = 0.25, 0.6  # Shares of a photo.
-_BOLDER = 2.5
+_BOLDER, _BOLD_QUANTILE = 2.5, 0.75
+_MORE_RULED = 2
+_SEPARATE_PLANE = 1 / 3  # The most of a second plane that may lie on the first.
+_RIM_STEPS = 1.5  # A plane reaches the overlap's rim if it comes within this many patches of it.
+_CENTRAL = 0.05  # Of the diagonal.
+_RING_STEPS = 1 / 8  # How exactly the ground's ring is kept.
 # What one plane must have, where the rest of the overlap does not coincide.
 _PLANE_PATCHES, _PLANE_RULED, _PLANE_DENSITY, _PLANE_SHARE_OF_PHOTO, _PLANE_SHARE_OF_RIM = 20, 0.25, 0.75, 0.12, 0.25
 _STILL = 0.003  # Of the diagonal.
@@ -35,7 +40,7 @@ def overlap_of(names: tuple[str, str], first: View, second: View) -> Overlap | N
     """Return the overlap of two photos, if their pixels prove one. Of two planes, it is on the larger."""
     pictures, planes = None, []
     for guess in guesses(first, second):
-        pictures = pictures or (Picture(first), Picture(second))
+        pictures = pictures or (GreyPyramid(first), GreyPyramid(second))
         fit = refined(*pictures, guess)
         if fit and _coincides_throughout(fit, *pictures):
             return _overlap(names, fit)
@@ -44,11 +49,13 @@ def overlap_of(names: tuple[str, str], first: View, second: View) -> Overlap | N
     planes.sort(key=lambda plane: -plane.hull.area)
     if not planes or not _is_the_subject(planes[0], first, second):
         return None
-    other = next((own for own in planes[1:] if (own.hull & planes[0].hull).area < own.hull.area / 3), None)
+    other = next(
+        (own for own in planes[1:] if (own.hull & planes[0].hull).area < _SEPARATE_PLANE * own.hull.area), None
+    )
     return _overlap(names, planes[0], other)
 
 
-def _coincides_throughout(fit: Fit, first: Picture, second: Picture) -> bool:
+def _coincides_throughout(fit: Fit, first: GreyPyramid, second: GreyPyramid) -> bool:
     patches = fit.patches
     if fit.fits.mean() < LEAST_FITTING:
         return False
@@ -64,15 +71,15 @@ def _coincides_throughout(fit: Fit, first: Picture, second: Picture) -> bool:
         return True
     # The overlap may be no more than one ruler at the edge of each photo, unless the walls look so elsewhere too.
     pixels = patches.pixel_px, patches.pixel_px * zoom_at(fit.homography, patches.ring.mean(0))
-    return all(map(_look_alike, patches.looks, map(looks_outside, (first, second), rings, pixels)))
+    return all(map(_look_alike, patches.textures, map(texture_outside, (first, second), rings, pixels)))
 
 
-def _look_alike(inside: Looks, outside: Looks | None) -> bool:
+def _look_alike(inside: Texture, outside: Texture | None) -> bool:
     """Say whether what a photo shows inside an overlap is neither far bolder nor far more ruled than the rest."""
     if outside is None:
         return False
-    bolder = np.median(inside.contrast) > _BOLDER * np.quantile(outside.contrast, 0.75)
-    return not bolder and inside.ruled.mean() < max(2 * outside.ruled.mean(), _PLANE_RULED)
+    bolder = np.median(inside.contrast) > _BOLDER * np.quantile(outside.contrast, _BOLD_QUANTILE)
+    return not bolder and inside.ruled.mean() < max(_MORE_RULED * outside.ruled.mean(), _PLANE_RULED)
 
 
 def _is_a_plane(fit: Fit, first: View) -> bool:
@@ -83,7 +90,7 @@ def _is_a_plane(fit: Fit, first: View) -> bool:
     if np.abs(patches.there[fit.fits] - here).max() < _STILL * np.hypot(*first.size):
         return False  # It moves with the camera: a stamp, a logo, a drone's own leg.
     rim = shape_of(patches.ring).exterior
-    reached = rim & fit.hull.buffer(1.5 * patches.step_px)
+    reached = rim & fit.hull.buffer(_RIM_STEPS * patches.step_px)
     density = len(here) / max(shapely.intersects_xy(fit.hull, *patches.here.T).sum(), 1)
     return bool(density > _PLANE_DENSITY and reached.length > _PLANE_SHARE_OF_RIM * rim.length)
 
@@ -93,14 +100,14 @@ def _is_the_subject(fit: Fit, first: View, second: View) -> bool:
     grounds = fit.ground, shape_of(_rings(fit)[1])
     return fit.fits.mean() >= LEAST_FITTING and any(
         ground.area > _PLANE_SHARE_OF_PHOTO * np.prod(view.size)
-        and ground.distance(shapely.Point(np.divide(view.size, 2))) < 0.05 * np.hypot(*view.size)
+        and ground.distance(shapely.Point(np.divide(view.size, 2))) < _CENTRAL * np.hypot(*view.size)
         for ground, view in zip(grounds, (first, second), strict=True)
     )
 
 
 def _rings(fit: Fit) -> tuple[Line, Line]:
     """Return the ring round what coincides, in each photo."""
-    ring = shapely.get_coordinates(fit.ground.convex_hull.simplify(fit.patches.step_px / 8))[:-1]
+    ring = shapely.get_coordinates(fit.ground.convex_hull.simplify(_RING_STEPS * fit.patches.step_px))[:-1]
     return line_of(ring), line_of(transformed(fit.homography, ring))
 
 

@@ -14,7 +14,7 @@ from bridgeseg.report.formats import FORMATS, TABLES, table_name
 from bridgeseg.report.units import UNITS, Units
 
 if TYPE_CHECKING:
-    from bridgeseg.report.job import Job
+    from bridgeseg.report.contents import Report
     from bridgeseg.store import Inspection
     from bridgeseg.structure import Structure
 
@@ -47,11 +47,11 @@ def write_report(
     if format not in FORMATS:
         raise UsageError(f"Unknown format {format!r}. Choose from: {', '.join(FORMATS)}.")
     path = _place(inspection.folder, format, units_named(units), out)
-    chosen = _job(inspection, format, notify, progress, standalone, no_overlap, units, title, structure)
-    with writing(path), chosen as job:
+    chosen = _report(inspection, format, notify, progress, standalone, no_overlap, units, title, structure)
+    with writing(path), chosen as report:
         if format in ("html", "pdf", "xlsx"):
             redraw_reviewed(inspection, notify)
-        import_module(f"bridgeseg.report.{format}_file").write(job, path)
+        import_module(f"bridgeseg.report.{format}_file").write(report, path)
     return path
 
 
@@ -69,18 +69,18 @@ def write_defaults(inspection: "Inspection", notify: Callable[[str], None] = lam
     sightings, page = folder / FORMATS["csv"], folder / FORMATS["html"]
     redraw_reviewed(inspection, notify)
     with (
-        _job(inspection, "html", notify, lambda done, total: None, outdated.is_standalone(page)) as job,
-        csv_file.Tables(job) as tables,
+        _report(inspection, "html", notify, lambda done, total: None, outdated.is_standalone(page)) as report,
+        csv_file.Tables(report) as tables,
     ):
         with failures.noted(), writing(page):
-            html_file.write(job, page, tables.passing(job.listings()))  # One reading serves both.
+            html_file.write(report, page, tables.passing(report.listings()))  # One reading serves both.
         with failures.noted(), writing(sightings):
             tables.save(sightings)
         with failures.noted():
             if failures.lines:
                 outdated.set_aside(folder, notify)
             else:
-                rest = msgspec.json.encode([inspection.failures, job.structure])
+                rest = msgspec.json.encode([inspection.failures, report.structure])
                 outdated.set_aside_if_changed(folder, [folder / name for name in TABLES], rest, notify)
     failures.raise_any()
     return page
@@ -94,7 +94,7 @@ def units_named(name: str | None) -> Units:
 
 
 @contextmanager
-def _job(
+def _report(
     inspection: "Inspection",
     format: str,
     notify: Callable[[str], None],
@@ -104,13 +104,13 @@ def _job(
     units: str | None = None,
     title: str | None = None,
     structure: "Structure | None" = None,
-) -> Iterator["Job"]:
-    from bridgeseg.report.job import Job
+) -> Iterator["Report"]:
+    from bridgeseg.report.contents import Report
 
     stored = inspection.presentation
     structure = structure or stored.structure
     with _collecting_seldom(), tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        yield Job(
+        yield Report(
             inspection=inspection,
             register=inspection.register(profiles=format == "html"),
             structure=structure,

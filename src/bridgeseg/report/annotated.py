@@ -12,31 +12,31 @@ from bridgeseg.errors import InputError
 from bridgeseg.files import replacing
 from bridgeseg.media.photo import open_image, orientation_of, read_photo
 from bridgeseg.records import Photo
-from bridgeseg.report.job import Job
+from bridgeseg.report.contents import Report
 
 _SUFFIXES = {"JPEG": (".jpg", ".jpeg"), "PNG": (".png",)}
 CHECKSUM = "bridgeseg_checksum"
 _MARK = ".bridgeseg-export"
 
 
-def photos_copied(job: Job, folder: Path, problems: list[str]) -> Iterator[tuple[Photo, PurePosixPath]]:
+def photos_copied(report: Report, folder: Path, problems: list[str]) -> Iterator[tuple[Photo, PurePosixPath]]:
     """Copy each photo into `folder`, and yield it with its path there. One that cannot be read joins `problems`."""
     if folder.exists() and any(folder.iterdir()) and not (folder / _MARK).exists():
         raise InputError(f"{folder} holds files that bridgeseg did not export. Choose another folder with --out.")
     folder.mkdir(parents=True, exist_ok=True)
     (folder / _MARK).touch()
     stems: set[str] = set()
-    for photo in job.photos():
+    for photo in report.photos():
         try:
-            yield photo, _copy(job.inspection.source_path(photo), photo, folder, stems)
+            yield photo, _copy(report.inspection.source_path(photo), photo, folder, stems)
         except InputError as error:
             problems.append(str(error))
 
 
-def finish(job: Job, folder: Path, problems: list[str]) -> None:
+def finish(report: Report, folder: Path, problems: list[str]) -> None:
     """Name each problem, and fail if there was one."""
     for problem in problems:
-        job.notify(problem)
+        report.notify(problem)
     if problems:
         raise InputError(f"{len(problems):,} of the photos could not be exported; the rest are in {folder}.")
 

@@ -30,16 +30,16 @@ def draft_note(summary: Summary) -> str:
 
 def identity(summary: Summary) -> Facts:
     """Say which structure was inspected, when, by whom and for whom."""
-    structure = summary.job.structure
+    structure = summary.report.structure
     return _filled(
         {
-            "Structure": structure.name if structure.name != summary.job.title else "",
+            "Structure": structure.name if structure.name != summary.report.title else "",
             "Structure no.": structure.id,
             "Location": structure.location,
             "Client": structure.client,
             "Inspected on": structure.date,
             "Photos taken": "" if structure.date else _days(summary),
-            COVERAGE: " ".join(map(coverage_text, summary.job.unrolled)).strip(),
+            COVERAGE: " ".join(map(coverage_text, summary.report.unrolled)).strip(),
             "Weather": structure.weather,
             "Firm": structure.firm,
             "Inspector": structure.inspector,
@@ -50,7 +50,7 @@ def identity(summary: Summary) -> Facts:
 
 def statements(summary: Summary) -> Facts:
     """Return the engineer's own words."""
-    structure = summary.job.structure
+    structure = summary.report.structure
     return _filled({"Summary": structure.summary, "Recommendations": structure.recommendations})
 
 
@@ -89,7 +89,7 @@ def basis(summary: Summary) -> Facts:
 
 def method(summary: Summary) -> Facts:
     """Say how the figures are arrived at, and what they cannot show."""
-    band = summary.job.units["length"].text(CRACK_BAND_MM)
+    band = summary.report.units["length"].text(CRACK_BAND_MM)
     joining = "Photos that overlap are joined into one surface, and a defect that several show is listed once. "
     elements = (
         f"On an element counted by area, a crack takes a strip {band} wide. On one counted by length, a defect takes "
@@ -98,12 +98,12 @@ def method(summary: Summary) -> Facts:
     )
     return _filled(
         {
-            "Defects": f"{'' if summary.job.unrolled else joining}Each defect has a lasting id, such as P1-C03: "
+            "Defects": f"{'' if summary.report.unrolled else joining}Each defect has a lasting id, such as P1-C03: "
             "surface 1, crack 3.",
             "Sizes": "A crack's length includes its branches. Its maximum width is that of its widest stretches, "
             "without chips and air holes. A size measured on site replaces the photo's.",
             "States": f"{STATES} A range such as CS2-CS3 means that the evidence allows either. {CAUTION}",
-            "Element quantities": elements if summary.job.structure.elements else "",
+            "Element quantities": elements if summary.report.structure.elements else "",
             "Limits": "Only what the photos show has been inspected. Fine cracks can be missed, and marks taken for "
             "defects, so the list needs an engineer's review. The grading limits are taken from published copies of "
             "the manuals; a reference width is a guide, and changes no state.",
@@ -125,8 +125,10 @@ def _days(summary: Summary) -> str:
 
 
 def _linking(summary: Summary) -> str:
-    if summary.job.unrolled:
-        return " ".join(text for surface in summary.job.unrolled for text in about_unrolled(surface, summary.job.units))
+    if summary.report.unrolled:
+        return " ".join(
+            text for surface in summary.report.unrolled for text in about_unrolled(surface, summary.report.units)
+        )
     sizes = [len(seen.surface.placements) for seen in summary.surfaces]
     joined, unlinked = [size for size in sizes if size > 1], len(summary.unlinked)
     parts = [f"{counted(sum(joined), 'photo')} joined into {counted(len(joined), 'surface')}"] if joined else []

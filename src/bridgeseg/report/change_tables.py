@@ -7,8 +7,8 @@ from typing import Literal
 
 from bridgeseg.grading.wording import in_imperial
 from bridgeseg.report.columns import Column
+from bridgeseg.report.contents import Report
 from bridgeseg.report.describing import change_sizes
-from bridgeseg.report.job import Job
 from bridgeseg.report.summary import Summary
 from bridgeseg.report.tables import Table, table_of
 from bridgeseg.report.units import Units, is_imperial
@@ -76,33 +76,35 @@ def changed(comparison: Comparison) -> list[Change]:
     return [change for change in comparison.changes if change.change in ("grown", "new", "gone")]
 
 
-def title_of(job: Job, change: Change) -> str:
-    where = f", {job.element_name(change.element)}" if change.element else ""
+def title_of(report: Report, change: Change) -> str:
+    where = f", {report.element_name(change.element)}" if change.element else ""
     return f"{change.defect_id} {class_text(change.label)}{where}: {change.change}"
 
 
-def account_of(job: Job, change: Change) -> list[str]:
+def account_of(report: Report, change: Change) -> list[str]:
     """Return the sentences that go with a change's pictures."""
-    verdict, history = _verdict(change), _history(change, job.units) if len(change.history) > 2 else ""
-    reason = in_imperial(change.reason) if is_imperial(job.units) else change.reason
-    sizes = change_sizes(job, change)
+    verdict, history = _verdict(change), _history(change, report.units) if len(change.history) > 2 else ""
+    reason = in_imperial(change.reason) if is_imperial(report.units) else change.reason
+    sizes = change_sizes(report, change)
     said = reason, "" if "%" in sizes and "%" in reason else sizes, verdict, history and f"History: {history}"
     return [sentence(text) for text in said if text]
 
 
 def lesser_changes(summary: Summary) -> Table:
-    job = summary.job
-    rest = changed(job.comparison)[MAX_PICTURED:] if job.comparison else []
-    rows = [[title_of(job, change), " ".join(account_of(job, change))] for change in rest]
+    report = summary.report
+    rest = changed(report.comparison)[MAX_PICTURED:] if report.comparison else []
+    rows = [[title_of(report, change), " ".join(account_of(report, change))] for change in rest]
     return table_of("Further changes", "", [("Defect", "text"), ("Change", "text")], rows)
 
 
 def to_photograph_again(summary: Summary) -> Table:
-    job, rows = summary.job, []
-    changes = job.comparison.to_photograph_again if job.comparison else ()
+    report, rows = summary.report, []
+    changes = report.comparison.to_photograph_again if report.comparison else ()
     for change in sorted(changes, key=lambda change: change.listed == "now"):  # Last time's defects come first.
         photo = change.photo and change.photo + " (last time)" * (change.listed == "before")
-        rows.append([change.defect_id, change.label, job.element_name(change.element), photo, sentence(change.reason)])
+        rows.append(
+            [change.defect_id, change.label, report.element_name(change.element), photo, sentence(change.reason)]
+        )
     heads = [("Defect", "text"), ("Class", "class"), ("Element", "text"), ("Photo", "text"), ("Why", "sentence")]
     note = (
         "These could not be compared, and may or may not have changed. Where only the earlier photos fall short, "

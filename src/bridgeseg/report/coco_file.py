@@ -12,22 +12,22 @@ from bridgeseg.files import write_atomic
 from bridgeseg.geometry import fill
 from bridgeseg.records import Defect, Photo, Region
 from bridgeseg.report.annotated import CHECKSUM, checksum, corrected, finish, photos_copied
-from bridgeseg.report.job import Job
+from bridgeseg.report.contents import Report
 
 FILE_NAME = "_annotations.coco.json"
 MAX_PIXELS = 2**32 - 1  # COCO counts runs in 32 bits.
 
 
-def write(job: Job, folder: Path) -> None:
+def write(report: Report, folder: Path) -> None:
     """Write the folder, unless its annotations have been corrected since an earlier export."""
     path = folder / FILE_NAME
     if corrected(path, "annotations"):
         raise InputError(f"{path}: changed since it was exported, so it is kept. Delete it, or give another --out.")
-    categories = {label: number for number, label in enumerate(job.inspection.classes, 1)}
+    categories = {label: number for number, label in enumerate(report.inspection.classes, 1)}
     images: list[dict[str, Any]] = []
     annotations: list[dict[str, Any]] = []
     problems: list[str] = []
-    for photo, name in photos_copied(job, folder, problems):
+    for photo, name in photos_copied(report, folder, problems):
         if photo.width * photo.height > MAX_PIXELS:
             problems.append(f"{photo.name}: more than the {MAX_PIXELS:,} pixels that COCO can count.")
             continue
@@ -37,7 +37,7 @@ def write(job: Job, folder: Path) -> None:
             numbers = {"id": len(annotations) + 1, "image_id": len(images), "category_id": category}
             annotations.append(numbers | _annotation(photo, defect))
     document = {
-        "info": {"description": f"{job.title}: pre-annotations"},
+        "info": {"description": f"{report.title}: pre-annotations"},
         CHECKSUM: checksum(annotations),
         "licenses": [],
         "categories": [{"id": number, "name": name, "supercategory": "defect"} for name, number in categories.items()],
@@ -45,7 +45,7 @@ def write(job: Job, folder: Path) -> None:
         "annotations": annotations,
     }
     write_atomic(path, msgspec.json.encode(document))
-    finish(job, folder, problems)
+    finish(report, folder, problems)
 
 
 def _annotation(photo: Photo, defect: Defect) -> dict[str, Any]:

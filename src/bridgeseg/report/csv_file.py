@@ -14,9 +14,9 @@ from typing import IO, Any
 from bridgeseg.files import replacing
 from bridgeseg.report.change_tables import change_columns
 from bridgeseg.report.columns import PHOTO, REGISTER, SIGHTING, Column, Row, columns_of
+from bridgeseg.report.contents import Listing, Report
 from bridgeseg.report.failures import Failures, writing
 from bridgeseg.report.formats import FORMATS, table_name
-from bridgeseg.report.job import Job, Listing
 from bridgeseg.report.tables import ELEMENT
 from bridgeseg.report.units import Units
 
@@ -26,18 +26,18 @@ _FORMULA_STARTS = frozenset("=+-@\t\r")
 _GUARDS = {"path": "./", "text": "'", "sentence": "'", "class": "'"}
 
 
-def write(job: Job, path: Path) -> None:
+def write(report: Report, path: Path) -> None:
     """Write the sightings to `path`. Under its usual name, the other tables are written beside it."""
-    with Tables(job) as tables:
+    with Tables(report) as tables:
         tables.save(path)
 
 
 class Tables(ExitStack):
     """The tables of one inspection. They can be filled from the listings that another report reads."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, report: Report) -> None:
         super().__init__()
-        self._job, self._filled = job, False
+        self._report, self._filled = report, False
         self._begin()
 
     def passing(self, listings: Iterable[Listing]) -> Iterator[Listing]:
@@ -49,21 +49,21 @@ class Tables(ExitStack):
 
     def save(self, path: Path) -> None:
         """Write each table, and then raise an InputError for any that could not be written."""
-        job, units, failures = self._job, self._job.data_units, Failures()
+        report, units, failures = self._report, self._report.data_units, Failures()
         if not self._filled:
             self._begin()
-            for listing in job.listings():
+            for listing in report.listings():
                 self._add(listing)
         tables = {path.name: self._sightings}
         if path.name == table_name(FORMATS["csv"], units):
             tables |= {table_name("register.csv", units): self._register, table_name("photos.csv", units): self._photos}
-            if job.structure.elements:
-                tables["elements.csv"] = self._table(ELEMENT, job.element_quantities[0])
-                for line in job.element_notes(problems_only=True):
-                    job.notify(line)
-            elif path.parent == job.inspection.folder:
+            if report.structure.elements:
+                tables["elements.csv"] = self._table(ELEMENT, report.element_quantities[0])
+                for line in report.element_notes(problems_only=True):
+                    report.notify(line)
+            elif path.parent == report.inspection.folder:
                 path.with_name("elements.csv").unlink(missing_ok=True)  # Of an earlier structure file.
-            if compared := job.comparison:
+            if compared := report.comparison:
                 tables[table_name("changes.csv", units)] = self._table(
                     change_columns(compared, units), compared.changes
                 )
@@ -73,26 +73,26 @@ class Tables(ExitStack):
         failures.raise_any()
 
     def _begin(self) -> None:
-        cable = bool(self._job.unrolled)
+        cable = bool(self._report.unrolled)
         self._sightings, self._register = (self._table(columns_of(kind, cable)) for kind in (SIGHTING, REGISTER))
         self._photos = self._table(list(PHOTO.values()))
 
     def _table(self, columns: Sequence[Column], rows: Sequence[Any] = ()) -> "_Table":
-        table = _Table(columns, self._job.data_units, self.enter_context(tempfile.TemporaryFile()))  # noqa: SIM115
+        table = _Table(columns, self._report.data_units, self.enter_context(tempfile.TemporaryFile()))  # noqa: SIM115
         table.add(rows)
         return table
 
     def _add(self, listing: Listing) -> None:
         cells: Cells = {}
         self._register.add(listing.entries, cells=cells)
-        for row in self._job.photo_rows(listing):
+        for row in self._report.photo_rows(listing):
             photo, entries = row.photo, listing.entries
             self._photos.add([row], row.number)
             # A lone photo's sightings are, as a rule, its physical defects: most cells are then worked out already.
             if len(entries) == len(photo.defects) and all(map(is_, (one.defect for one in entries), photo.defects)):
                 self._sightings.add(entries, row.number, cells)
             else:
-                ids = (self._job.register.defect_id(photo.name, one.id) for one in photo.defects)
+                ids = (self._report.register.defect_id(photo.name, one.id) for one in photo.defects)
                 self._sightings.add(list(map(Row, repeat(photo), photo.defects, ids)), row.number)
 
 

@@ -8,7 +8,7 @@ from bridgeseg.grading.wording import in_imperial
 from bridgeseg.mapping.unrolled import coverage_text
 from bridgeseg.records import Defect, Photo, Scale
 from bridgeseg.report.columns import Entry, state_of
-from bridgeseg.report.job import Job
+from bridgeseg.report.contents import Report
 from bridgeseg.report.units import Units, is_imperial
 from bridgeseg.report.words import sentence
 from bridgeseg.store.changes import Change
@@ -105,11 +105,11 @@ def decisions_on(entry: Entry, units: Units) -> dict[str, str]:
     return {name: text for name, text in said.items() if text}
 
 
-def change_sizes(job: Job, change: Change) -> str:
+def change_sizes(report: Report, change: Change) -> str:
     """Say how the sizes of a defect that is new, has grown or has gone compare; in per cent where there is no scale."""
-    parts, years = [], job.comparison and job.comparison.years
+    parts, years = [], report.comparison and report.comparison.years
     for key in ("length", "width") if is_line(change.label) else ("area",):
-        field, unit = "area_mm2" if key == "area" else f"{key}_mm", job.units[key]
+        field, unit = "area_mm2" if key == "area" else f"{key}_mm", report.units[key]
         before, after, ratio = (
             getattr(change.before, field),
             getattr(change.after, field),
@@ -126,16 +126,16 @@ def change_sizes(job: Job, change: Change) -> str:
     return ", ".join(parts)
 
 
-def remarks_on(entry: Entry, job: Job) -> dict[str, str]:
+def remarks_on(entry: Entry, report: Report) -> dict[str, str]:
     """Return, by name, all that is said of a defect: the engineer's words first, and the hint last."""
-    units, change = job.units, job.changes.get(entry.id)
+    units, change = report.units, report.changes.get(entry.id)
     why = explain(entry.defect.grade, is_imperial(units))
     finding = f"{why.finding} ({why.clause.partition(' (')[0]})" if why.finding else ""
     decided = entry.physical.assessment.state is not None
     said = {
         **decisions_on(entry, units),
         "Note": entry.defect.note,
-        "Since last time": _change_text(job, change) if change else "",
+        "Since last time": _change_text(report, change) if change else "",
         "Finding": f"{sentence(finding)} {'' if decided else why.note}".strip(),
         "Above the reference width": sentence("; ".join(why.references)),
         "Warning on the photo": sentence(", ".join(entry.photo.warnings)),
@@ -144,11 +144,11 @@ def remarks_on(entry: Entry, job: Job) -> dict[str, str]:
     return {name: text for name, text in said.items() if text}
 
 
-def _change_text(job: Job, change: Change) -> str:
+def _change_text(report: Report, change: Change) -> str:
     if change.change == "grown":
-        return sentence(": ".join(filter(None, (change.change, change_sizes(job, change)))))
+        return sentence(": ".join(filter(None, (change.change, change_sizes(report, change)))))
     if change.change == change.found == "not comparable":
-        reason = in_imperial(change.reason) if is_imperial(job.units) else change.reason
+        reason = in_imperial(change.reason) if is_imperial(report.units) else change.reason
         return f"{sentence(change.change)} {sentence(reason)}".strip()
     return sentence(change.change)
 

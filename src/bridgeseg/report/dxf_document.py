@@ -13,8 +13,8 @@ from ezdxf.lldxf import const
 from ezdxf.path import render_hatches
 
 from bridgeseg.classes import Colour, colour_of
+from bridgeseg.records import Floats
 from bridgeseg.report.fonts import font_bytes, needs_font, one_line
-from bridgeseg.report.maps import Points
 
 # With CAD's colour numbers: 7 is black or white, 8 grey and 40 amber.
 _LAYERS = dict.fromkeys(("FRAMES", "TITLE_BLOCK", "NOTES", "CHANGES", "NAME_OUTLINES"), 7)
@@ -62,7 +62,7 @@ class Document:
         return self._layers[label]
 
     def line(
-        self, layout: Layout, points: Points, layer: str, closed: bool = False, colour: Colour | None = None
+        self, layout: Layout, points: Floats, layer: str, closed: bool = False, colour: Colour | None = None
     ) -> None:
         polyline = layout.add_lwpolyline([], close=closed, dxfattribs={"layer": layer})
         vertices = np.zeros((len(points), 5))  # Adding points one by one takes quadratic time.
@@ -71,7 +71,7 @@ class Document:
         if colour:
             polyline.rgb = colour
 
-    def hatch(self, layout: Layout, rings: list[Points], spacing: float, layer: str) -> None:
+    def hatch(self, layout: Layout, rings: list[Floats], spacing: float, layer: str) -> None:
         for ring in rings:
             hatch = layout.add_hatch(const.BYLAYER, dxfattribs={"layer": layer})
             hatch.set_pattern_fill("ANSI31", const.BYLAYER, scale=spacing / _ANSI31_SPACING)

@@ -11,13 +11,14 @@ from ezdxf.layouts import Layout
 
 from bridgeseg.classes import Colour
 from bridgeseg.files import replacing
+from bridgeseg.records import Floats
 from bridgeseg.report import basis
 from bridgeseg.report.columns import state_of
+from bridgeseg.report.contents import Report, is_lone
 from bridgeseg.report.describing import sizes_of
 from bridgeseg.report.dxf_document import Document, text_width
-from bridgeseg.report.job import Job, is_lone
 from bridgeseg.report.labels import Labeller
-from bridgeseg.report.maps import UNCERTAIN, Map, Mark, Points, Rectangle, in_one_colour, legend, scale_bar, surface_map
+from bridgeseg.report.maps import UNCERTAIN, Map, Mark, Rectangle, in_one_colour, legend, scale_bar, surface_map
 from bridgeseg.report.summary import Summary
 from bridgeseg.report.words import some_of
 
@@ -30,22 +31,22 @@ _SIDE, _LEADING = 10.0, 2.2  # The room for labels round a surface, and between 
 _A3 = (420, 297)
 
 
-def write(job: Job, path: Path) -> None:
+def write(report: Report, path: Path) -> None:
     """Write the drawing. Sheets without a scale stay out of the model space, which is in millimetres."""
-    summary, document = Summary(job, job.listings()), Document()
+    summary, document = Summary(report, report.listings()), Document()
     surfaces = [seen.surface for seen in summary.surfaces if seen.defects or not is_lone(seen.surface)]
     count = len(surfaces)
     sized, unsized = _Shelf(math.ceil(math.sqrt(count))), _Shelf(math.ceil(math.sqrt(count)))
     facts = [f"{name}: {text}" for name, text in basis.identity(summary) if name != basis.COVERAGE]
     for number, surface in enumerate(surfaces, 1):
-        job.progress(number, count)
-        drawn = surface_map(job, in_one_colour(job.listing(surface, shapes=True, stretches=False)))
-        names = [job.title, ", ".join(filter(None, (drawn.title, surface.element))), f"Sheet {number} of {count}"]
+        report.progress(number, count)
+        drawn = surface_map(report, in_one_colour(report.listing(surface, shapes=True, stretches=False)))
+        names = [report.title, ", ".join(filter(None, (drawn.title, surface.element))), f"Sheet {number} of {count}"]
         layouts, shelf = document.dxf.layouts, sized if drawn.mm_per_px else unsized
         if not (drawn.mm_per_px or unsized.count):
             layouts.new(PIXEL_LAYOUT)
         layout = document.dxf.modelspace() if drawn.mm_per_px else layouts.get(PIXEL_LAYOUT)
-        border = _Sheet(job, document, layout, drawn, shelf).draw([*names, *["DRAFT"] * summary.draft], facts)
+        border = _DrawingSheet(report, document, layout, drawn, shelf).draw([*names, *["DRAFT"] * summary.draft], facts)
         if drawn.mm_per_px and sized.count <= MAX_TABS:
             _add_tab(document, drawn.name, border)
     _add_notes(summary, document, sized, unsized)
@@ -80,11 +81,11 @@ class _Shelf:
         self._next = border[2] + gap, border[1]
 
 
-class _Sheet:
+class _DrawingSheet:
     """One surface being drawn. Its own points are in mm, or pixels, from the surface's top left corner, y downwards."""
 
-    def __init__(self, job: Job, document: Document, layout: Layout, drawn: Map, shelf: _Shelf) -> None:
-        self._job, self._document, self._layout, self._map, self._shelf = job, document, layout, drawn, shelf
+    def __init__(self, report: Report, document: Document, layout: Layout, drawn: Map, shelf: _Shelf) -> None:
+        self._report, self._document, self._layout, self._map, self._shelf = report, document, layout, drawn, shelf
         self._step = drawn.mm_per_px or 1.0
         self._width, self._height = drawn.width * self._step, drawn.height * self._step
         self._size = max(drawn.pieces()[0][2] * self._step, self._height) / _LINES_ACROSS
@@ -111,7 +112,7 @@ class _Sheet:
         self._shelf.taken((left, top, right, bottom), self._side)
         return left, top, right, bottom
 
-    def _placed(self, points: Points) -> Points:
+    def _placed(self, points: Floats) -> Floats:
         return points * (1, -1) + self._origin
 
     def _line(self, points: object, layer: str, closed: bool = False, colour: Colour | None = None) -> None:
@@ -159,7 +160,9 @@ class _Sheet:
         for id, text, (x, y) in self._map.labels():
             layer = "CHANGES"
             if entry := entries.get(id):
-                sizes = (f"{_LETTERS[name]}={size}" for name, size in sizes_of(entry.defect, self._job.units).items())
+                sizes = (
+                    f"{_LETTERS[name]}={size}" for name, size in sizes_of(entry.defect, self._report.units).items()
+                )
                 state = state_of(entry) + " decided" * bool(entry.physical.assessment.state)
                 text += f" {', '.join(filter(None, (*sizes, state)))}"
                 layer = f"{self._document.layer(entry.defect.label)}_labels"
@@ -206,10 +209,10 @@ class _Sheet:
         size = self._size
         if self._map.mm_per_px:
             y += _LEADING * size
-            length, text = scale_bar(25 * size, self._job.units)
+            length, text = scale_bar(25 * size, self._report.units)
             self._rectangle((x, y - 0.8 * size, x + length, y), "TITLE_BLOCK")
             self._text(text, x + length + size, y, "TITLE_BLOCK", 0.8)
-        for name, colour in legend(self._map, self._job.units):
+        for name, colour in legend(self._map, self._report.units):
             y += _LEADING * 0.8 * size
             self._line([(x, y - 0.4 * size), (x + 4 * size, y - 0.4 * size)], "TITLE_BLOCK", colour=colour)
             self._text(name, x + 5 * size, y, "TITLE_BLOCK", 0.8)
@@ -230,20 +233,20 @@ def _add_tab(document: Document, name: str, border: Rectangle) -> None:
 
 def _add_notes(summary: Summary, document: Document, sized: _Shelf, unsized: _Shelf) -> None:
     """Write what holds for the whole inspection above the sheets."""
-    job, width = summary.job, max(sized.right - sized.left, 0) or 1000
-    lines = [f"{job.title}: damage drawing", basis.draft_note(summary), basis.overview(summary), basis.CAUTION]
+    report, width = summary.report, max(sized.right - sized.left, 0) or 1000
+    lines = [f"{report.title}: damage drawing", basis.draft_note(summary), basis.overview(summary), basis.CAUTION]
     if critical := [entry.id for entry in summary.assessed if entry.physical.assessment.critical]:
         lines.insert(1, f"Critical findings: {some_of(critical, 30)}.")
     if summary.unlinked:
         lines.append(f"Not linked: {some_of([one.placements[0].photo for one in summary.unlinked], 30)}.")
     if unsized.count:
         lines.append(f'Surfaces without a scale ({unsized.count:,}) are in pixels, in the layout "{PIXEL_LAYOUT}".')
-        job.notify(lines[-1])
+        report.notify(lines[-1])
         zoom.window(
             document.dxf.layouts.get(PIXEL_LAYOUT), (unsized.left, unsized.bottom), (unsized.right, unsized.top)
         )
     lines += [f"Warning on {row.photo.name}: {', '.join(row.photo.warnings)}." for row in summary.warned]
-    lines += [f"Not inspected: {line}" for line in job.failures()]
+    lines += [f"Not inspected: {line}" for line in report.failures()]
     lines = [part for line in lines for part in textwrap.wrap(line, 160, break_on_hyphens=False)]
     size, model = min(width, 3 * (sized.top - sized.bottom) or width) / 160, document.dxf.modelspace()
     for place, line in enumerate(reversed(lines), 1):

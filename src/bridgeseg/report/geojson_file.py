@@ -5,50 +5,50 @@ from typing import Any
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from bridgeseg.files import replacing
-from bridgeseg.records import Defect, Georeference
+from bridgeseg.records import Defect, Floats, Georeference
 from bridgeseg.report.columns import REGISTER, cells_of, columns_of
-from bridgeseg.report.job import Job, Listing
+from bridgeseg.report.contents import Listing, Report
 from bridgeseg.surfaces import Placement
 
-Points = NDArray[np.float64]  # (N, 2)
 Geometry = dict[str, Any] | None
 _DECIMALS = 10  # Of a degree: 0.01 mm. The customary six would merge a crack's two edges.
 
 
-def write(job: Job, path: Path) -> None:
+def write(report: Report, path: Path) -> None:
     """Write the collection. A defect with no known place keeps its row, with a null geometry."""
-    columns = columns_of(REGISTER, cable=bool(job.unrolled))
-    names = [*(column.name(job.data_units) for column in columns), "located_by"]
+    columns = columns_of(REGISTER, cable=bool(report.unrolled))
+    names = [*(column.name(report.data_units) for column in columns), "located_by"]
     count, unplaced, warnings = 0, 0, dict[str, tuple[str, ...]]()
     with replacing(path) as scratch, scratch.open("wb") as file:
-        failures = msgspec.json.encode(job.failures())
+        failures = msgspec.json.encode(report.failures())
         file.write(b'{"type":"FeatureCollection","not_inspected":%s,"features":[' % failures)
-        for listing in job.listings():
+        for listing in report.listings():
             warnings |= {photo.name: photo.warnings for photo in listing.photos if photo.warnings}
-            rows = cells_of(columns, listing.entries, job.data_units)
-            for cells, (located_by, geometry) in zip(rows, _located(job, listing), strict=True):
+            rows = cells_of(columns, listing.entries, report.data_units)
+            for cells, (located_by, geometry) in zip(rows, _located(report, listing), strict=True):
                 properties = dict(zip(names, (*cells, located_by), strict=True))
                 count, unplaced = count + 1, unplaced + (geometry is None)
                 # Without an id of its own, GDAL takes the "id" property, which starts again in every photo.
                 feature = {"type": "Feature", "id": count, "properties": properties, "geometry": geometry}
                 file.write((b",\n" if count > 1 else b"\n") + msgspec.json.encode(feature))
-        unlinked = [surface.placements[0].photo for surface in job.unlinked()]
+        unlinked = [surface.placements[0].photo for surface in report.unlinked()]
         file.write(
             b'\n],"photo_warnings":%s,"not_linked":%s}\n' % tuple(map(msgspec.json.encode, (warnings, unlinked)))
         )
     if unplaced:
-        job.notify(f"{unplaced:,} of {count:,} defects have no place on the map: no GPS position and no georeference.")
+        report.notify(
+            f"{unplaced:,} of {count:,} defects have no place on the map: no GPS position and no georeference."
+        )
 
 
-def _located(job: Job, listing: Listing) -> list[tuple[str | None, Geometry]]:
+def _located(report: Report, listing: Listing) -> list[tuple[str | None, Geometry]]:
     """Outline a surface's defects by a photo that has a georeference, or else put each at the best camera with GPS."""
     mapped = next((photo for photo in listing.photos if photo.georeference), None)
     if mapped and mapped.georeference and listing.surface and listing.entries:
         placement = next(one for one in listing.surface.placements if one.photo == mapped.name)
-        defects = [entry.defect for entry in job.listing(listing.surface, shapes=True, stretches=False).entries]
+        defects = [entry.defect for entry in report.listing(listing.surface, shapes=True, stretches=False).entries]
         if outlines := _outlines(defects, placement, mapped.georeference):
             return [("outline", outline) for outline in outlines]
     cameras = {photo.name: photo.camera_lon_lat for photo in listing.photos if photo.camera_lon_lat}
@@ -76,12 +76,12 @@ def _outlines(defects: list[Defect], placement: Placement, georeference: Georefe
     return [{"type": "MultiPolygon", "coordinates": _coordinates(outline)} for outline in polygons]
 
 
-def _coordinates(polygons: list[list[Points]]) -> list[list[list[list[float]]]]:
+def _coordinates(polygons: list[list[Floats]]) -> list[list[list[list[float]]]]:
     pieces = (piece for polygon in polygons for piece in _cut_at_antimeridian(polygon))
     return [[_wound(ring, place == 0) for place, ring in enumerate(piece)] for piece in pieces]
 
 
-def _cut_at_antimeridian(polygon: list[Points]) -> list[list[Points]]:
+def _cut_at_antimeridian(polygon: list[Floats]) -> list[list[Floats]]:
     """Return the polygon within 180 degrees west and east, in pieces if it lies across that line."""
     longitudes = polygon[0][:, 0]
     if np.ptp(longitudes) < 180 and np.abs(longitudes).max() <= 180:
@@ -98,7 +98,7 @@ def _cut_at_antimeridian(polygon: list[Points]) -> list[list[Points]]:
     ]
 
 
-def _wound(ring: Points, outer: bool) -> list[list[float]]:
+def _wound(ring: Floats, outer: bool) -> list[list[float]]:
     """Return a closed ring anticlockwise if it is an outer one, and clockwise if it is a hole."""
     x, y = (ring - ring[0]).T
     anticlockwise = x[:-1] @ y[1:] > y[:-1] @ x[1:]

@@ -5,12 +5,12 @@ from typing import Any
 import msgspec
 
 from bridgeseg.classes import Colour, colour_of, is_line
-from bridgeseg.records import Defect
+from bridgeseg.records import Defect, Floats
 from bridgeseg.report.columns import REGISTER, Entry, PhotoRow, cells_of
+from bridgeseg.report.contents import Listing, Report
 from bridgeseg.report.describing import close_up_mm, remarks_on, scale_text, time_text
 from bridgeseg.report.html_pictures import Links
-from bridgeseg.report.job import Job, Listing
-from bridgeseg.report.maps import Map, Mark, Points, legend, scale_units
+from bridgeseg.report.maps import Map, Mark, legend, scale_units
 from bridgeseg.report.schematic import schematic_of
 from bridgeseg.report.summary import Summary
 from bridgeseg.report.words import class_text
@@ -28,7 +28,7 @@ def json_text(value: object) -> str:
 
 
 def setup_data(summary: Summary, linked: bool) -> dict[str, Any]:
-    units, labels = summary.job.units, sorted({group.label for group in summary.totals})
+    units, labels = summary.report.units, sorted({group.label for group in summary.totals})
     return {
         "columns": [{"key": one.key, "title": one.title, "unit": units.get(one.kind)} for one in _COLUMNS],
         "classes": {label: [class_text(label), _css(colour_of(label)), is_line(label)] for label in labels},
@@ -38,17 +38,17 @@ def setup_data(summary: Summary, linked: bool) -> dict[str, Any]:
     }
 
 
-def surface_data(job: Job, listing: Listing, pictures: Links) -> dict[str, Any]:
+def surface_data(report: Report, listing: Listing, pictures: Links) -> dict[str, Any]:
     texts: dict[Any, int] = {}  # Elements and remarks repeat, so a row holds their number.
-    rows = zip(listing.entries, cells_of(_COLUMNS, listing.entries, job.units), listing.severities, strict=True)
+    rows = zip(listing.entries, cells_of(_COLUMNS, listing.entries, report.units), listing.severities, strict=True)
     defects = [
         [
             cells,
             severity,
             entry.physical.state,
-            texts.setdefault(job.element_name(entry.physical.element), len(texts)),
-            [texts.setdefault(remark, len(texts)) for remark in remarks_on(entry, job).items()],
-            [(job.numbers[one.photo], one.id) for one in entry.physical.sightings],
+            texts.setdefault(report.element_name(entry.physical.element), len(texts)),
+            [texts.setdefault(remark, len(texts)) for remark in remarks_on(entry, report).items()],
+            [(report.numbers[one.photo], one.id) for one in entry.physical.sightings],
             close_up_mm(entry),
             _profile(entry),
             *pictures.of_defect(entry),
@@ -57,22 +57,22 @@ def surface_data(job: Job, listing: Listing, pictures: Links) -> dict[str, Any]:
     ]
     return {
         "id": listing.surface and listing.surface.id,
-        "photos": [_photo(job, row, pictures) for row in job.photo_rows(listing)],
+        "photos": [_photo(report, row, pictures) for row in report.photo_rows(listing)],
         "texts": list(texts),
         "defects": defects,
     }
 
 
-def _photo(job: Job, row: PhotoRow, pictures: Links) -> dict[str, Any]:
+def _photo(report: Report, row: PhotoRow, pictures: Links) -> dict[str, Any]:
     photo = row.photo
     return {
         "number": row.number,
         "name": photo.name,
         "size": [photo.width, photo.height],
-        "element": job.element_name(photo.element),
+        "element": report.element_name(photo.element),
         "mm": photo.scale and photo.scale.mm_per_px,
         "tilted": bool(photo.scale and photo.scale.homography),
-        "scale": scale_text(photo.scale, job.units),
+        "scale": scale_text(photo.scale, report.units),
         "when": time_text(photo),
         "notes": " ".join(photo.notes),
         "warnings": ", ".join(photo.warnings),
@@ -93,8 +93,8 @@ def _profile(entry: Entry) -> list[Any] | None:
     return [sampled, round(seen.length_mm / seen.length_px, 4), round(seen.width_mm / seen.width_px, 4)]
 
 
-def map_data(job: Job, drawn: Map, pictures: Links) -> dict[str, Any]:
-    overlays = job.inspection.folder / "overlays"  # A lone photo's own is in the page already.
+def map_data(report: Report, drawn: Map, pictures: Links) -> dict[str, Any]:
+    overlays = report.inspection.folder / "overlays"  # A lone photo's own is in the page already.
     tiles = [[None if overlays in path.parents else pictures.of_tile(path), *boxes] for path, *boxes in drawn.tiles]
     return {
         "name": drawn.name,
@@ -107,7 +107,7 @@ def map_data(job: Job, drawn: Map, pictures: Links) -> dict[str, Any]:
         "marks": [{"id": mark.entry.id, "paths": _paths(mark)} for mark in drawn.marks],
         "labels": drawn.labels(),
         "changes": [("".join(map(_path, one.lines)), _css(one.colour)) for one in drawn.changes],
-        "legend": [(name, _css(colour)) for name, colour in legend(drawn, job.units)],
+        "legend": [(name, _css(colour)) for name, colour in legend(drawn, report.units)],
         "across": drawn.across,
         "down": drawn.down,
         "gaps": [(gap.kind, gap.box) for gap in drawn.gaps],
@@ -124,7 +124,7 @@ def _paths(mark: Mark) -> dict[str, str]:
     return {colour: text for colour, text in paths.items() if text}
 
 
-def _path(points: Points) -> str:
+def _path(points: Floats) -> str:
     return "M" + " ".join(map(str, points.round(1).ravel().tolist()))
 
 

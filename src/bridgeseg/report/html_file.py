@@ -12,10 +12,10 @@ from markupsafe import Markup
 
 from bridgeseg.files import replacing
 from bridgeseg.report import basis, change_tables, tables
+from bridgeseg.report.contents import Listing, Report, is_lone
 from bridgeseg.report.fonts import ASSETS, needs_font, web_font
 from bridgeseg.report.html_data import json_text, map_data, setup_data, surface_data
 from bridgeseg.report.html_pictures import Embedded, Links, address_of, data_url
-from bridgeseg.report.job import Job, Listing, is_lone
 from bridgeseg.report.map_pictures import pictured_map
 from bridgeseg.report.maps import Map
 from bridgeseg.report.repair_table import repair_quantities
@@ -36,15 +36,15 @@ def _statements(summary: Summary) -> Markup:
 
 
 def _changes(summary: Summary) -> Markup:
-    job, changed = summary.job, []
-    if job.comparison is None:
+    report, changed = summary.report, []
+    if report.comparison is None:
         return Markup()
-    for change in change_tables.changed(job.comparison)[: change_tables.MAX_PICTURED]:
-        paths = picture_paths(job.inspection.folder, change.defect_id) if change.has_pictures else ()
-        views = zip(change_tables.CAPTIONS, (address_of(job, path, _CHANGE_PX) for path in paths), strict=False)
-        named = change_tables.title_of(job, change), change_tables.account_of(job, change)
+    for change in change_tables.changed(report.comparison)[: change_tables.MAX_PICTURED]:
+        paths = picture_paths(report.inspection.folder, change.defect_id) if change.has_pictures else ()
+        views = zip(change_tables.CAPTIONS, (address_of(report, path, _CHANGE_PX) for path in paths), strict=False)
+        named = change_tables.title_of(report, change), change_tables.account_of(report, change)
         changed.append((*named, [(caption, address) for caption, address in views if address]))
-    return _parts().changes(change_tables.TITLE, change_tables.introduction(job.comparison), changed)
+    return _parts().changes(change_tables.TITLE, change_tables.introduction(report.comparison), changed)
 
 
 def _maps(summary: Summary) -> Markup:
@@ -56,7 +56,7 @@ def _cards(summary: Summary) -> Markup:
 
 
 def _method(summary: Summary) -> Markup:
-    return _parts().method(basis.basis(summary), basis.method(summary), bool(summary.job.unrolled))
+    return _parts().method(basis.basis(summary), basis.method(summary), bool(summary.report.unrolled))
 
 
 # In reading order. A section returns a table, which is left out if it has no rows, or its own markup.
@@ -83,13 +83,13 @@ SECTIONS: list[Callable[[Summary], Table | Markup]] = [
 ]
 
 
-def write(job: Job, path: Path, listings: Iterable[Listing] | None = None) -> None:
+def write(report: Report, path: Path, listings: Iterable[Listing] | None = None) -> None:
     """Write the page. One that lies outside the inspection folder cannot link to its pictures, so it holds them."""
-    inside = path.parent.resolve() == job.inspection.folder
-    linked = inside and not job.standalone
-    job = job if linked else replace(job, standalone=True)
-    pictures, summary = Links(job) if linked else Embedded(job), Summary(job)
-    letters, tiles = set(job.title), list[Path]()
+    inside = path.parent.resolve() == report.inspection.folder
+    linked = inside and not report.standalone
+    report = report if linked else replace(report, standalone=True)
+    pictures, summary = Links(report) if linked else Embedded(report), Summary(report)
+    letters, tiles = set(report.title), list[Path]()
     with tempfile.TemporaryFile("w+", encoding="utf-8") as data:
 
         def add(kind: str, content: object) -> None:
@@ -97,35 +97,35 @@ def write(job: Job, path: Path, listings: Iterable[Listing] | None = None) -> No
             letters.update("" if line.isascii() else line)
             data.write(f'<script type="application/json" class="{kind}">{line}</script>\n')
 
-        for listing in listings or job.listings():
+        for listing in listings or report.listings():
             summary.add(listing)
-            add("surface", surface_data(job, listing, pictures))
-        for drawn in _maps_of(job, summary, keep=inside):
+            add("surface", surface_data(report, listing, pictures))
+        for drawn in _maps_of(report, summary, keep=inside):
             tiles += [tile.path for tile in drawn.tiles]
-            add("map", map_data(job, drawn, pictures))
+            add("map", map_data(report, drawn, pictures))
         add("setup", setup_data(summary, linked))
         with replacing(path) as scratch, scratch.open("w", encoding="utf-8") as file:
             file.writelines(_page(summary, letters, data))
     if inside:
-        forget_others(job.inspection.folder, tiles)
+        forget_others(report.inspection.folder, tiles)
 
 
-def _maps_of(job: Job, summary: Summary, keep: bool) -> Iterator[Map]:
+def _maps_of(report: Report, summary: Summary, keep: bool) -> Iterator[Map]:
     allowance = LONE_DEFECTS_DRAWN
     for seen in sorted(summary.surfaces, key=lambda seen: (not is_lone(seen.surface), seen.severity), reverse=True):
         lone = is_lone(seen.surface)
         if not lone or (seen.defects and allowance > 0):
             allowance -= seen.defects * lone
-            yield pictured_map(job, job.listing(seen.surface, shapes=True), keep=keep)
+            yield pictured_map(report, report.listing(seen.surface, shapes=True), keep=keep)
 
 
 def _page(summary: Summary, letters: set[str], data: TextIO) -> Iterator[str]:
-    job, logo = summary.job, summary.job.structure.logo
-    sections = [_markup(section(summary), job) for section in SECTIONS]
+    report, logo = summary.report, summary.report.structure.logo
+    sections = [_markup(section(summary), report) for section in SECTIONS]
     rare = "".join(sorted(filter(needs_font, letters.union(*sections))))
     data.seek(0)
     return _template("report.html.jinja").generate(
-        title=job.title,
+        title=report.title,
         logo=logo and data_url("image/png", logo),
         headline=summary.headline(),
         draft=basis.draft_note(summary),
@@ -137,11 +137,13 @@ def _page(summary: Summary, letters: set[str], data: TextIO) -> Iterator[str]:
     )
 
 
-def _markup(section: Table | Markup, job: Job) -> Markup:
+def _markup(section: Table | Markup, report: Report) -> Markup:
     if not isinstance(section, Table):
         return section
-    columns = [(one.heading(job.units), "number" if one.kind in job.units else one.kind) for one in section.columns]
-    rows = list(zip(*(one.texts(section.rows, job.units) for one in section.columns), strict=True))
+    columns = [
+        (one.heading(report.units), "number" if one.kind in report.units else one.kind) for one in section.columns
+    ]
+    rows = list(zip(*(one.texts(section.rows, report.units) for one in section.columns), strict=True))
     return _parts().table(section, columns, rows) if rows else Markup()
 
 

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from bridgeseg.records import Photo
 from bridgeseg.report.columns import Entry
-from bridgeseg.report.job import Job
+from bridgeseg.report.contents import Report
 
 # A standalone page holds the pictures of the worst defects only, or no browser would open a large one.
 MAX_EMBEDDED_DEFECTS = 5000
@@ -19,8 +19,8 @@ _PHOTO_PX, _FRAME_PX, _TILE_PX = 1400, 960, 2400
 class Links:
     """The addresses of pictures for a page that lies in the inspection folder."""
 
-    def __init__(self, job: Job) -> None:
-        self._inspection = job.inspection
+    def __init__(self, report: Report) -> None:
+        self._inspection = report.inspection
 
     def of_photo(self, photo: Photo) -> dict[str, str | None]:
         overlay, folder = self._inspection.overlay_path(photo.name), self._inspection.pictures_path(photo.name)
@@ -37,19 +37,19 @@ class Links:
 class Embedded(Links):
     """The pictures themselves, for a page that travels alone."""
 
-    def __init__(self, job: Job) -> None:
-        super().__init__(job)
+    def __init__(self, report: Report) -> None:
+        super().__init__(report)
         ranked = (
             (severity, entry.id, entry.photo.name)
-            for listing in job.listings()
+            for listing in report.listings()
             for severity, entry in zip(listing.severities, listing.entries, strict=True)
         )
         worst = heapq.nlargest(MAX_EMBEDDED_DEFECTS + 1, ranked)
         self._defects = {id for _, id, _ in worst[:MAX_EMBEDDED_DEFECTS]}
-        names = dict.fromkeys([*(name for *_, name in worst if name), *job.numbers])
+        names = dict.fromkeys([*(name for *_, name in worst if name), *report.numbers])
         self._photos, self._tiles_left = set(list(names)[:MAX_EMBEDDED_PHOTOS]), MAX_EMBEDDED_TILES
         if len(worst) > MAX_EMBEDDED_DEFECTS or len(names) > MAX_EMBEDDED_PHOTOS:
-            job.notify(
+            report.notify(
                 f"The page lists every defect, with pictures of the worst {MAX_EMBEDDED_DEFECTS:,} defects and "
                 f"{MAX_EMBEDDED_PHOTOS:,} photos. The inspection folder's own report.html shows them all."
             )
@@ -72,11 +72,11 @@ class Embedded(Links):
         return _reduced(path, _TILE_PX) if self._tiles_left >= 0 else None
 
 
-def address_of(job: Job, path: Path, longest_px: int) -> str | None:
+def address_of(report: Report, path: Path, longest_px: int) -> str | None:
     """Return the address of one more picture of the inspection folder, or None if it is lost."""
-    if job.standalone:
+    if report.standalone:
         return _reduced(path, longest_px)
-    return Links(job).of_tile(path) if path.is_file() else None
+    return Links(report).of_tile(path) if path.is_file() else None
 
 
 def _reduced(path: Path, longest_px: int) -> str | None:

@@ -10,13 +10,13 @@ import numpy as np
 from bridgeseg.files import write_atomic
 from bridgeseg.records import Photo, Point, Polygon
 from bridgeseg.report.annotated import CHECKSUM, checksum, corrected, finish, photos_copied
-from bridgeseg.report.job import Job
+from bridgeseg.report.contents import Report
 
 
-def write(job: Job, folder: Path) -> None:
+def write(report: Report, folder: Path) -> None:
     """Write the folder. A file that has been corrected in LabelMe since an earlier export is kept."""
     problems: list[str] = []
-    for photo, name in photos_copied(job, folder, problems):
+    for photo, name in photos_copied(report, folder, problems):
         path = folder / name.with_suffix(".json")
         if corrected(path, "shapes"):
             problems.append(f"{path}: changed since it was exported, so it is kept. Delete it to replace it.")
@@ -33,7 +33,7 @@ def write(job: Job, folder: Path) -> None:
             CHECKSUM: checksum(shapes),
         }
         write_atomic(path, msgspec.json.encode(document))
-    finish(job, folder, problems)
+    finish(report, folder, problems)
 
 
 def _shapes(photo: Photo) -> list[dict[str, Any]]:

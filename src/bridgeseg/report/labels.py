@@ -7,7 +7,7 @@ from itertools import count
 
 import numpy as np
 
-from bridgeseg.report.maps import Points
+from bridgeseg.records import Floats
 
 _NEAR_ROWS = 8  # How far a label moves to keep off a defect. Beyond that it only keeps off other labels.
 
@@ -29,7 +29,7 @@ class Labeller:
         for row in range(int(top / self._cell), math.ceil((top + height) / self._cell)):
             self._labels[row] |= (1 << max(last - first, 0)) - 1 << first
 
-    def avoid(self, lines: Iterable[Points]) -> None:
+    def avoid(self, lines: Iterable[Floats]) -> None:
         """Keep labels off these lines, where there is room nearby."""
         for line in lines:
             along = np.concatenate([[0], np.hypot(*np.diff(line, axis=0).T).cumsum()])

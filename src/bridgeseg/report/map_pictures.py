@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from bridgeseg.files import write_atomic
-from bridgeseg.report.job import Job, Listing
+from bridgeseg.report.contents import Listing, Report
 from bridgeseg.report.maps import Map, Tile, surface_map, wrapped_round
 from bridgeseg.report.stitched import reduced_source, stitch_map
 from bridgeseg.store.pictures import encode_jpeg
@@ -14,7 +14,7 @@ _LONE_PX = 1400
 _LARGEST_LONE = 100e6  # Pixels. A mosaic beyond this is not read again: its overlay stands in.
 
 
-def pictured_map(job: Job, listing: Listing, *, keep: bool = False, clean: bool = False) -> Map:
+def pictured_map(report: Report, listing: Listing, *, keep: bool = False, clean: bool = False) -> Map:
     """Return a surface's map with its picture. `keep` stores a stitched one for next time.
 
     A lone photo's picture is its overlay, unless it is asked for `clean` and the photo can still be read.
@@ -22,20 +22,20 @@ def pictured_map(job: Job, listing: Listing, *, keep: bool = False, clean: bool 
     surface = listing.surface
     assert surface is not None
     if surface.axes:  # Its pictures were made on it, so they need no stitching.
-        drawn, photos = surface_map(job, listing), {photo.name: photo for photo in listing.photos}
-        tiles = [_unwarped(job.inspection.source_path(photos[one.photo]), one) for one in surface.placements]
+        drawn, photos = surface_map(report, listing), {photo.name: photo for photo in listing.photos}
+        tiles = [_unwarped(report.inspection.source_path(photos[one.photo]), one) for one in surface.placements]
         return replace(drawn, tiles=tiles, marks=[wrapped_round(mark, drawn.height) for mark in drawn.marks])
     if len(listing.photos) > 1:
-        stitched = stitch_map(job.inspection, surface, None if keep else job.scratch)
-        return replace(surface_map(job, listing), tiles=[Tile(path, box, box) for path, box in stitched])
-    (photo,), drawn = listing.photos, surface_map(job, listing, as_photographed=True)
-    path, zoom = job.inspection.overlay_path(photo.name), _LONE_PX / max(photo.width, photo.height)
+        stitched = stitch_map(report.inspection, surface, None if keep else report.scratch)
+        return replace(surface_map(report, listing), tiles=[Tile(path, box, box) for path, box in stitched])
+    (photo,), drawn = listing.photos, surface_map(report, listing, as_photographed=True)
+    path, zoom = report.inspection.overlay_path(photo.name), _LONE_PX / max(photo.width, photo.height)
     if (
         clean
         and photo.width * photo.height <= _LARGEST_LONE
-        and (rgb := reduced_source(job.inspection, photo, zoom)) is not None
+        and (rgb := reduced_source(report.inspection, photo, zoom)) is not None
     ):
-        write_atomic(path := job.scratch / f"{job.numbers[photo.name]}.jpg", encode_jpeg(rgb, 92))
+        write_atomic(path := report.scratch / f"{report.numbers[photo.name]}.jpg", encode_jpeg(rgb, 92))
     whole = 0, 0, drawn.width, drawn.height
     return replace(drawn, tiles=[Tile(path, whole, whole)])
 

@@ -9,22 +9,20 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from bridgeseg.classes import Colour, class_of, colour_of, top_first
 from bridgeseg.mapping import UNKNOWN_WIDTH, WIDTH_BANDS, band_of
 from bridgeseg.mapping.legend import round_length
-from bridgeseg.records import Defect, Line
+from bridgeseg.records import Defect, Floats, Line
 from bridgeseg.report.columns import Entry
+from bridgeseg.report.contents import Listing, Report, is_lone, worst_first
 from bridgeseg.report.describing import about_unrolled, scale_text
-from bridgeseg.report.job import Job, Listing, is_lone, worst_first
 from bridgeseg.report.repair_table import width_ranges
 from bridgeseg.report.units import Units, is_imperial
 from bridgeseg.report.words import class_text, counted
 from bridgeseg.store.changes import Change
 from bridgeseg.surfaces import HOURS, IDENTITY, Axes, Gap, Stretch
 
-Points = NDArray[np.float64]  # (N, 2)
 Rectangle = tuple[float, float, float, float]  # Left, top, right, bottom.
 UNCERTAIN = "position uncertain"  # The kind of gap that is no unseen ground.
 _TOLERANCE_PX = 0.75  # Just above the height of a diagonal's pixel steps.
@@ -45,8 +43,8 @@ class Mark:
     """One defect on a map: a patch has rings, and a line has pieces that are coloured by their width."""
 
     entry: Entry
-    rings: list[Points]
-    lines: list[tuple[Points, Colour]]
+    rings: list[Floats]
+    lines: list[tuple[Floats, Colour]]
     anchor: tuple[float, float]  # Where its label points.
 
 
@@ -55,7 +53,7 @@ class Highlight(NamedTuple):
 
     id: str
     change: str
-    lines: list[Points]
+    lines: list[Floats]
     anchor: tuple[float, float] | None
     colour: Colour
 
@@ -99,7 +97,7 @@ class Map:
         return [(self.width * n / count, 0, self.width * (n + 1) / count, self.height) for n in range(count)]
 
 
-def surface_map(job: Job, listing: Listing, *, as_photographed: bool = False) -> Map:
+def surface_map(report: Report, listing: Listing, *, as_photographed: bool = False) -> Map:
     """Return the map of a listing that has shapes. `as_photographed` lays it on its one photo, without any warp."""
     surface = listing.surface
     assert surface is not None
@@ -110,7 +108,7 @@ def surface_map(job: Job, listing: Listing, *, as_photographed: bool = False) ->
     drawn = Map(
         name=surface.id,
         title=surface.title or f"Surface {surface.id}",
-        about=about(job, listing),
+        about=about(report, listing),
         width=frame.width,
         height=frame.height,
         mm_per_px=scale.mm_per_px if scale else None,
@@ -118,9 +116,9 @@ def surface_map(job: Job, listing: Listing, *, as_photographed: bool = False) ->
         true_to_scale=not (scale and scale.homography),
         of_one_photo=is_lone(surface),
         gaps=surface.gaps,
-        changes=_highlights(job.changes_on.get(surface.id, ()), moved),
+        changes=_highlights(report.changes_on.get(surface.id, ()), moved),
     )
-    return _with_axes(drawn, surface.axes, job.units) if surface.axes else drawn
+    return _with_axes(drawn, surface.axes, report.units) if surface.axes else drawn
 
 
 def _with_axes(drawn: Map, axes: Axes, units: Units) -> Map:
@@ -136,7 +134,7 @@ def _with_axes(drawn: Map, axes: Axes, units: Units) -> Map:
 def wrapped_round(mark: Mark, round_px: float) -> Mark:
     """Return a mark on an unrolled member that shows at both edges where it crosses 12 o'clock."""
 
-    def copies(points: Points) -> list[Points]:
+    def copies(points: Floats) -> list[Floats]:
         first, last = math.floor(points[:, 1].min() / round_px), math.floor(points[:, 1].max() / round_px)
         return [points - (0, turn * round_px) for turn in range(first, last + 1)]
 
@@ -154,7 +152,7 @@ def in_one_colour(listing: Listing) -> Listing:
     return replace(listing, entries=entries)
 
 
-def about(job: Job, listing: Listing) -> list[str]:
+def about(report: Report, listing: Listing) -> list[str]:
     """Say what a surface's map is made from."""
     surface, first = listing.surface, listing.photos[0]
     assert surface is not None
@@ -164,17 +162,17 @@ def about(job: Job, listing: Listing) -> list[str]:
             "Hatched ground was not seen, or only partly.": bool(kinds - {UNCERTAIN}),
             "Under an amber line the position is uncertain.": UNCERTAIN in kinds,
         }
-        return [*about_unrolled(surface, job.units), "The clock runs down the side.", *filter(keys.get, keys)]
+        return [*about_unrolled(surface, report.units), "The clock runs down the side.", *filter(keys.get, keys)]
     if len(listing.photos) == 1:
-        source, scale = f"Photo {job.numbers[first.name]}, {first.name}", first.scale
+        source, scale = f"Photo {report.numbers[first.name]}, {first.name}", first.scale
     else:
         view = "tilt corrected" if surface.square_on else "seen as one of them sees it"
         source, scale = f"Stitched from {counted(len(listing.photos), 'photo')}, {view}", surface.scale
-    sizing = f"Scale {scale_text(scale, job.units)}" if scale else scale_text(scale, job.units)
+    sizing = f"Scale {scale_text(scale, report.units)}" if scale else scale_text(scale, report.units)
     return [f"{source}.", f"{sizing}.", *surface.notes]
 
 
-def marks_of(entries: Iterable[Entry], moved: Callable[[Points], Points] = np.asarray) -> list[Mark]:
+def marks_of(entries: Iterable[Entry], moved: Callable[[Floats], Floats] = np.asarray) -> list[Mark]:
     """Return a mark for each defect that has a shape."""
     marks = []
     for entry in entries:
@@ -189,7 +187,7 @@ def marks_of(entries: Iterable[Entry], moved: Callable[[Points], Points] = np.as
     return marks
 
 
-def _highlights(changes: Iterable[Change], moved: Callable[[Points], Points] = np.asarray) -> list[Highlight]:
+def _highlights(changes: Iterable[Change], moved: Callable[[Floats], Floats] = np.asarray) -> list[Highlight]:
     highlights = []
     for one in changes:
         if one.change in ("new", "grown", "gone"):
@@ -229,7 +227,7 @@ def _with_widest(stretches: Sequence[Stretch], defect: Defect) -> Sequence[Stret
     return [replace(one, width_mm=widest) if one is nearest else one for one in stretches]
 
 
-def simplified(line: Line, closed: bool) -> Points:
+def simplified(line: Line, closed: bool) -> Floats:
     """Return a ring or a line in pixels, with as few points as keep it within a pixel of itself."""
     points = np.array(line, np.float32)
     fewer = cv2.approxPolyDP(points, _TOLERANCE_PX, closed).reshape(-1, 2)

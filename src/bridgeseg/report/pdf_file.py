@@ -12,7 +12,7 @@ from reportlab.platypus import Table as Layout
 
 from bridgeseg.files import replacing
 from bridgeseg.report import basis, change_tables, tables
-from bridgeseg.report.job import Job
+from bridgeseg.report.contents import Report
 from bridgeseg.report.pdf_defects import close_up, elements, photo_log
 from bridgeseg.report.pdf_pictures import Picture
 from bridgeseg.report.pdf_text import (
@@ -43,34 +43,34 @@ _MARGIN = 44.0
 _LAST_PAGE = "pages"
 
 
-def flowing(job: Job, table: Table, pictures: bool = False) -> Iterator[Flowable]:
+def flowing(report: Report, table: Table, pictures: bool = False) -> Iterator[Flowable]:
     """Yield a table under its heading, unless it has no rows. With `pictures`, its rows are defects."""
     if not table.rows:
         return
     yield from heading(table.title, 1, 150 if pictures else 90, ALARM if table.alert else ACCENT)
     yield from [note(table.note)] if table.note else []
-    columns = [(one, one.texts(table.rows, job.units)) for one in table.columns]
+    columns = [(one, one.texts(table.rows, report.units)) for one in table.columns]
     columns = [(one, texts) for one, texts in columns if any(texts) or one.kind == "quantity"]
-    heads = [(one.heading(job.units), "number" if one.kind in job.units else one.kind) for one, _ in columns]
+    heads = [(one.heading(report.units), "number" if one.kind in report.units else one.kind) for one, _ in columns]
     rows = list(zip(*(texts for _, texts in columns), strict=True))
-    yield grid(heads, rows, [close_up(job, entry) for entry in table.rows] if pictures else ())
+    yield grid(heads, rows, [close_up(report, entry) for entry in table.rows] if pictures else ())
 
 
 def _cover(summary: Summary) -> Iterator[Flowable]:
     """Page 1, which carries the critical findings."""
-    job, critical = summary.job, tables.critical_findings(summary)
-    if job.structure.logo:
-        yield Image(io.BytesIO(job.structure.logo), 170, 56, kind="bound", hAlign="LEFT")
+    report, critical = summary.report, tables.critical_findings(summary)
+    if report.structure.logo:
+        yield Image(io.BytesIO(report.structure.logo), 170, 56, kind="bound", hAlign="LEFT")
     yield Spacer(0, 16 if critical.rows else 70)
     yield paragraph("Inspection report", 13, SOFT)
-    yield paragraph(job.title, 26 if len(job.title) < 70 else 16, ACCENT, after=10)
+    yield paragraph(report.title, 26 if len(report.title) < 70 else 16, ACCENT, after=10)
     if summary.draft:
         yield paragraph(basis.draft_note(summary), 12, ALARM, after=10)
     yield from facts(basis.identity(summary), 10)
     yield _headline(summary)
-    yield from flowing(job, critical, pictures=True)
+    yield from flowing(report, critical, pictures=True)
     yield from [] if critical.rows else [paragraph("No defect has been flagged as a critical finding.")]
-    yield _signatures(job)
+    yield _signatures(report)
     yield note(basis.CAUTION)
     yield PageBreak()
 
@@ -87,8 +87,8 @@ def _headline(summary: Summary) -> Flowable:
     return Layout(cells, [WIDTH / len(names)] * len(names), style=style, spaceBefore=10, spaceAfter=8)
 
 
-def _signatures(job: Job) -> Flowable:
-    people = ("Inspected by", job.structure.inspector), ("Checked by", job.structure.checker)
+def _signatures(report: Report) -> Flowable:
+    people = ("Inspected by", report.structure.inspector), ("Checked by", report.structure.checker)
     cells = [[paragraph(f"{role} {name}"), note("Signature"), note("Date")] for role, name in people]
     style = [
         ("LINEBELOW", (0, 0), (-1, -1), 0.5, SOFT),
@@ -99,50 +99,50 @@ def _signatures(job: Job) -> Flowable:
 
 
 def _summary(summary: Summary) -> Iterator[Flowable]:
-    job = summary.job
+    report = summary.report
     yield from heading("Summary", 0)
     yield paragraph(basis.overview(summary), 9.5, after=6)
     for name, text in basis.statements(summary):
         yield from heading("The engineer's summary" if name == "Summary" else name, 1, 50)
         yield paragraph(text, 9.5)
     for table in (tables.not_inspected, tables.totals_by_class, tables.decisions):
-        yield from flowing(job, table(summary))
-    yield from flowing(job, tables.worst_defects(summary), pictures=True)
+        yield from flowing(report, table(summary))
+    yield from flowing(report, tables.worst_defects(summary), pictures=True)
     for table in (tables.photo_warnings, not_seen):
-        yield from flowing(job, table(summary))
+        yield from flowing(report, table(summary))
 
 
 def _changes(summary: Summary) -> Iterator[Flowable]:
-    job = summary.job
-    if job.comparison is None:
+    report = summary.report
+    if report.comparison is None:
         return
     yield from heading(change_tables.TITLE, 0, 250)
-    yield paragraph(change_tables.introduction(job.comparison))
-    for change in change_tables.changed(job.comparison)[: change_tables.MAX_PICTURED]:
-        parts = [paragraph(change_tables.title_of(job, change), 10, ACCENT, before=8, after=1)]
-        parts.append(paragraph(" ".join(change_tables.account_of(job, change)), 8))
+    yield paragraph(change_tables.introduction(report.comparison))
+    for change in change_tables.changed(report.comparison)[: change_tables.MAX_PICTURED]:
+        parts = [paragraph(change_tables.title_of(report, change), 10, ACCENT, before=8, after=1)]
+        parts.append(paragraph(" ".join(change_tables.account_of(report, change)), 8))
         if change.has_pictures:
-            paths = picture_paths(job.inspection.folder, change.defect_id)
+            paths = picture_paths(report.inspection.folder, change.defect_id)
             views = zip(paths, change_tables.CAPTIONS, strict=True)
             parts.append(
-                side_by_side([[Picture(job, path, WIDTH / 3 - 6, None), note(text)] for path, text in views], 3)
+                side_by_side([[Picture(report, path, WIDTH / 3 - 6, None), note(text)] for path, text in views], 3)
             )
         yield KeepTogether(parts)
     for table in (change_tables.lesser_changes, change_tables.to_photograph_again):
-        yield from flowing(job, table(summary))
+        yield from flowing(report, table(summary))
 
 
 def _quantities(summary: Summary) -> Iterator[Flowable]:
     if summary.photos or summary.defects:
         yield from heading("Quantities", 0, 160)
     for table in (tables.element_quantities, tables.defects_by_element, tables.total_quantities, repair_quantities):
-        yield from flowing(summary.job, table(summary))
+        yield from flowing(summary.report, table(summary))
 
 
 def _method(summary: Summary) -> Iterator[Flowable]:
     yield from heading("Method and limits", 0, 300)
     yield from facts([*basis.basis(summary), *basis.method(summary)], 8.5)
-    yield from flowing(summary.job, tables.unlinked_photos(summary))
+    yield from flowing(summary.report, tables.unlinked_photos(summary))
 
 
 # In reading order.
@@ -152,15 +152,15 @@ SECTIONS: list[Callable[[Summary], Iterable[Flowable]]] = [
     _changes,
     _quantities,
     elements,
-    lambda summary: flowing(summary.job, per_metre(summary)),
+    lambda summary: flowing(summary.report, per_metre(summary)),
     photo_log,
     _method,
 ]
 
 
-def write(job: Job, path: Path) -> None:
+def write(report: Report, path: Path) -> None:
     """Write the report on A4, or on Letter where the units are imperial."""
-    summary = Summary(job, job.listings(), keep=True)
+    summary = Summary(report, report.listings(), keep=True)
     story = [flowable for section in SECTIONS for flowable in section(summary)]
     rl_config.useA85 = 0  # It would make every picture a quarter larger, and slowly.
     with replacing(path) as scratch:
@@ -171,23 +171,23 @@ class _Document(BaseDocTemplate):
     """Pages with a running head and foot, and a bookmark for each heading."""
 
     def __init__(self, path: Path, summary: Summary, flowables: int) -> None:
-        job = summary.job
-        self._job, self._draft, self._level = job, summary.draft, -1
-        width, height = size = LETTER if is_imperial(job.units) else A4
+        report = summary.report
+        self._report, self._draft, self._level = report, summary.draft, -1
+        width, height = size = LETTER if is_imperial(report.units) else A4
         self._left = (width - WIDTH) / 2
         frame = Frame(self._left, _MARGIN, WIDTH, height - 2 * _MARGIN, 0, 0, 0, 0)
         super().__init__(
             str(path),
             pagesize=size,
             pageTemplates=[PageTemplate(frames=[frame], onPage=self._margins)],
-            title=f"{job.title}: inspection report",
-            author=job.structure.firm,
-            subject=job.structure.id,
+            title=f"{report.title}: inspection report",
+            author=report.structure.firm,
+            subject=report.structure.id,
             creator="bridgeseg",
             lang="en",
             initialFontName=font().fontName,
         )
-        self.setProgressCallBack(lambda kind, done: job.progress(done, flowables) if kind == "PROGRESS" else None)
+        self.setProgressCallBack(lambda kind, done: report.progress(done, flowables) if kind == "PROGRESS" else None)
 
     def afterFlowable(self, flowable: Flowable) -> None:
         text, level = getattr(flowable, "outline", ("", None))
@@ -197,8 +197,8 @@ class _Document(BaseDocTemplate):
             self.canv.addOutlineEntry(text, key, self._level, closed=self._level > 0)
 
     def _margins(self, canvas: Canvas, _: BaseDocTemplate) -> None:
-        structure, right = self._job.structure, self._left + WIDTH
-        name = " · ".join(filter(None, (self._job.title, structure.id, structure.firm)))
+        structure, right = self._report.structure, self._left + WIDTH
+        name = " · ".join(filter(None, (self._report.title, structure.id, structure.firm)))
         canvas.saveState()
         canvas.setFont(font().fontName, 7)
         canvas.setFillColor(SOFT)

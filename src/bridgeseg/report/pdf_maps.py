@@ -7,9 +7,10 @@ from reportlab.pdfgen.canvas import FILL_NON_ZERO, Canvas
 from reportlab.platypus import Flowable
 
 from bridgeseg.classes import Colour, colour_of
-from bridgeseg.report.job import Job
+from bridgeseg.records import Floats
+from bridgeseg.report.contents import Report
 from bridgeseg.report.labels import Labeller
-from bridgeseg.report.maps import UNCERTAIN, Map, Points, Rectangle
+from bridgeseg.report.maps import UNCERTAIN, Map, Rectangle
 from bridgeseg.report.pdf_pictures import PALE, TAG_SIZE, draw_box, draw_image, draw_scale_bar, draw_tag
 from bridgeseg.report.pdf_text import BAND, INK, SOFT, WIDTH, font, measure
 from bridgeseg.report.schematic import Schematic
@@ -22,9 +23,9 @@ _AMBER = HexColor("#f0a500")
 class MapPiece(Flowable):
     """A map, or the `box` of a long one, with its defects, labels and scale bar."""
 
-    def __init__(self, job: Job, drawn: Map, box: Rectangle, tallest: float) -> None:
+    def __init__(self, report: Report, drawn: Map, box: Rectangle, tallest: float) -> None:
         super().__init__()
-        self._job, self._map, self._box = job, drawn, box
+        self._report, self._map, self._box = report, drawn, box
         self._zoom = min(WIDTH / (box[2] - box[0]), tallest / (box[3] - box[1]))
         self.width, self.height = (box[2] - box[0]) * self._zoom, (box[3] - box[1]) * self._zoom
         self.spaceAfter = 4
@@ -36,13 +37,13 @@ class MapPiece(Flowable):
         for tile in filter(lambda tile: self._meets(tile.shown), drawn.tiles):
             canvas.saveState()
             self._clip(tile.shown)
-            draw_image(canvas, self._job, tile.path, self._on_page(tile.box), fit=False)
+            draw_image(canvas, self._report, tile.path, self._on_page(tile.box), fit=False)
             canvas.restoreState()
         _draw_gaps(canvas, [(gap.kind, self._on_page(gap.box)) for gap in drawn.gaps if self._meets(gap.box)], self)
         labeller = Labeller(_TAG_HEIGHT, self.width, self.height)
         self._readings(labeller)
         if drawn.mm_per_px:
-            draw_scale_bar(canvas, self._job, drawn.mm_per_px / self._zoom, self.width, not drawn.true_to_scale)
+            draw_scale_bar(canvas, self._report, drawn.mm_per_px / self._zoom, self.width, not drawn.true_to_scale)
             labeller.reserve(0, self.height - 2 * _TAG_HEIGHT, min(0.3 * self.width, 120), 2 * _TAG_HEIGHT)
         self._marks(labeller)
 
@@ -54,7 +55,7 @@ class MapPiece(Flowable):
     def _meets(self, box: Sequence[float]) -> bool:
         return box[0] < self._box[2] and self._box[0] < box[2]
 
-    def _from_top(self, points: Points) -> Points:
+    def _from_top(self, points: Floats) -> Floats:
         return (points - self._box[:2]) * self._zoom
 
     def _on_page(self, box: Rectangle) -> Rectangle:
@@ -116,7 +117,7 @@ class MapPiece(Flowable):
                 self.canv.drawPath(self._path(self._from_top(line), closed=False))
         self.canv.restoreState()
 
-    def _path(self, points: Points, closed: bool) -> object:
+    def _path(self, points: Floats, closed: bool) -> object:
         path = self.canv.beginPath()
         for place, (x, y) in enumerate(points.round(1).tolist()):
             (path.lineTo if place else path.moveTo)(x, self.height - y)

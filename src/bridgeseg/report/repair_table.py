@@ -61,7 +61,7 @@ def repair_note(takeoff: Takeoff, units: Units) -> str:
 
 
 def repair_quantities(summary: Summary) -> Table:
-    takeoff, units = summary.takeoff, summary.job.units
+    takeoff, units = summary.takeoff, summary.report.units
     items = [item for item in items_of(takeoff, units) if item.number]
     heads = [("Work", "text"), ("Number", "count"), ("Quantity", "quantity"), ("Unit", "text")]
     rows: list[list] = [[item.work, item.number, item.quantity, item.unit.symbol] for item in items]

@@ -25,7 +25,7 @@ class Crack:
 
 
 @dataclass(frozen=True)
-class Patch:
+class RepairPatch:
     """A rectangle round one or more defects, before the margin is added."""
 
     ids: tuple[str, ...]
@@ -43,7 +43,7 @@ class Takeoff:
 
     repairs: Repairs
     cracks: list[Crack] = field(default_factory=list)
-    patches: list[Patch] = field(default_factory=list)
+    patches: list[RepairPatch] = field(default_factory=list)
     bars: int = 0
     bar_mm: float = 0.0
     treated: Counter[str] = field(default_factory=Counter)  # By class: the number of defects, and their area.
@@ -68,7 +68,9 @@ class Takeoff:
             elif kind.shape != "line":
                 self.unsized += 1
         for (left, top, right, bottom), group in _joined(placed, 2 * self.repairs.patch_margin_mm):
-            self.patches.append(Patch(tuple(one.id for one in group), group[0].element, right - left, bottom - top))
+            self.patches.append(
+                RepairPatch(tuple(one.id for one in group), group[0].element, right - left, bottom - top)
+            )
 
     def by_band(self) -> list[tuple[int, float]]:
         """Return the number of cracks in each band, and their length in mm. A crack goes whole by its largest width."""
@@ -102,7 +104,7 @@ class Takeoff:
             across, down = (right - left) / 2 * step, (bottom - top) / 2 * step
             placed.append(((x - across, y - down, x + across, y + down), [one]))
         elif area_mm2:
-            self.patches.append(Patch((one.id,), one.element, area_mm2**0.5, area_mm2**0.5))
+            self.patches.append(RepairPatch((one.id,), one.element, area_mm2**0.5, area_mm2**0.5))
         else:
             self.unsized += 1
 

@@ -8,8 +8,8 @@ import msgspec
 from bridgeseg.errors import InputError
 from bridgeseg.files import write_atomic
 from bridgeseg.report.basis import draft_note
+from bridgeseg.report.contents import Report
 from bridgeseg.report.elements import ElementQuantity, rounded_up
-from bridgeseg.report.job import Job
 from bridgeseg.report.summary import Summary
 from bridgeseg.report.units import MM_PER_UNIT
 from bridgeseg.structure import ElementUnit
@@ -25,9 +25,9 @@ _NEED_A_PARENT = (510, 515, 521)  # Wearing surfaces and protective coatings.
 _LARGEST_NUMBER, _LARGEST_QUANTITY = 9999, 99_999_999
 
 
-def write(job: Job, path: Path) -> None:
+def write(report: Report, path: Path) -> None:
     """Write the bridge's record, or refuse with the first thing that is missing."""
-    rows, strays = job.element_quantities
+    rows, strays = report.element_quantities
     if not rows:
         raise InputError("SNBI needs the elements with their totals. List them in a structure file: --structure FILE.")
     if strays and all(row.covered == 0 for row in rows):
@@ -36,9 +36,9 @@ def write(job: Job, path: Path) -> None:
             "inspect --element or in the photo table."
         )
     elements = snbi_elements(rows)
-    for line in filter(None, (draft_note(Summary(job, job.listings())), *job.element_notes())):
-        job.notify(line)
-    identity = {"BID01": job.structure.id, "BID02": job.structure.name}
+    for line in filter(None, (draft_note(Summary(report, report.listings())), *report.element_notes())):
+        report.notify(line)
+    identity = {"BID01": report.structure.id, "BID02": report.structure.name}
     record = {**{key: text for key, text in identity.items() if text}, "Elements": elements}
     write_atomic(path, msgspec.json.format(msgspec.json.encode(record)) + b"\n")
 

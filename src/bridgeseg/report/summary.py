@@ -11,8 +11,8 @@ from bridgeseg.classes import class_of, is_line
 from bridgeseg.mapping.unrolled import Bay, bays, seen_share
 from bridgeseg.records import Grade
 from bridgeseg.report.columns import Entry, PhotoRow, range_text
+from bridgeseg.report.contents import Listing, Report
 from bridgeseg.report.describing import UNDECIDED
-from bridgeseg.report.job import Job, Listing
 from bridgeseg.report.repairs import Takeoff
 from bridgeseg.store.runs import Run
 from bridgeseg.surfaces import State, Surface
@@ -46,14 +46,14 @@ class Seen(NamedTuple):
 class Summary:
     """Counts and totals of a whole inspection."""
 
-    def __init__(self, job: Job, listings: Iterable[Listing] = (), keep: bool = False) -> None:
+    def __init__(self, report: Report, listings: Iterable[Listing] = (), keep: bool = False) -> None:
         """Count `listings`. With `keep`, every defect and photo stays at hand, in `entries` and `photo_rows`."""
-        self.job, self._keep = job, keep
+        self.report, self._keep = report, keep
         self.entries: list[Entry] = []  # Worst first.
         self.photo_rows: list[PhotoRow] = []
         self._ranked: list[tuple[tuple[float, ...], Entry]] = []
         self.totals: dict[Group, Total] = defaultdict(Total)
-        self.takeoff = Takeoff(job.structure.repairs)
+        self.takeoff = Takeoff(report.structure.repairs)
         self.surfaces: list[Seen] = []
         self.photos: Counter[str] = Counter()  # By element.
         self.statuses: Counter[str] = Counter()
@@ -79,18 +79,18 @@ class Summary:
         self.takeoff.add(listing.surface, [entry.physical for entry in entries])
         if self._keep:
             self._ranked += zip(listing.severities, entries, strict=True)
-            self.photo_rows += self.job.photo_rows(listing)
+            self.photo_rows += self.report.photo_rows(listing)
         if listing.surface:
             self.surfaces.append(Seen(listing.surface, len(entries), max(listing.severities, default=())))
             self.bays += bays(listing.surface, (entry.defect for entry in entries))
         for entry in entries:
             self._add_defect(entry)
-        for row in self.job.photo_rows(listing):
+        for row in self.report.photo_rows(listing):
             self._add_photo(row)
 
     def _add_defect(self, entry: Entry) -> None:
         defect, physical = entry.defect, entry.physical
-        total = self.totals[Group(self.job.element_name(physical.element), defect.label, physical.state)]
+        total = self.totals[Group(self.report.element_name(physical.element), defect.label, physical.state)]
         total.count += 1
         total.length_mm += defect.length_mm or 0
         if is_line(defect.label):
@@ -102,9 +102,9 @@ class Summary:
 
     def _add_photo(self, row: PhotoRow) -> None:
         photo = row.photo
-        self.photos[self.job.element_name(photo.element)] += 1
+        self.photos[self.report.element_name(photo.element)] += 1
         self.sources[photo.scale.source if photo.scale else None] += 1
-        self.runs[photo.run] = self.job.inspection.run_of(photo), self.runs.get(photo.run, (None, 0))[1] + 1
+        self.runs[photo.run] = self.report.inspection.run_of(photo), self.runs.get(photo.run, (None, 0))[1] + 1
         self.days.update([photo.taken[:10]] if photo.taken else [])
         self.warned += [row] if photo.warnings else []
 
@@ -119,13 +119,13 @@ class Summary:
 
     @cached_property
     def unlinked(self) -> list[Surface]:
-        return self.job.unlinked()
+        return self.report.unlinked()
 
     def headline(self) -> list[tuple[str, str]]:
         """Return the few figures that open a report, as (name, value)."""
-        units, listed = self.job.units, ("Defects", f"{self.defects:,}")
+        units, listed = self.report.units, ("Defects", f"{self.defects:,}")
         reviewed = "Reviewed", f"{self.defects - self.statuses['unreviewed']:,} of {self.defects:,}"
-        if surfaces := self.job.unrolled:
+        if surfaces := self.report.unrolled:
             length_m = sum(bay.end_m - bay.start_m for bay in self.bays)
             unseen = 1 - sum(one.width * seen_share(one) for one in surfaces) / sum(one.width for one in surfaces)
             damaged_mm2 = sum(sum(bay.areas_mm2.values()) for bay in self.bays)

@@ -9,9 +9,9 @@ from typing import Any
 from bridgeseg.classes import top_first
 from bridgeseg.media.find import natural_key
 from bridgeseg.report.columns import REGISTER, Cell, Column, Entry, range_text
+from bridgeseg.report.contents import Report, worst_first
 from bridgeseg.report.describing import decisions_on, place_text, sizes_of
 from bridgeseg.report.elements import rounded_up
-from bridgeseg.report.job import Job, worst_first
 from bridgeseg.report.summary import Group, Summary, Total, worst_state
 from bridgeseg.report.words import class_text, counted, sentence
 
@@ -57,18 +57,20 @@ ELEMENT = (
 def element_quantities(summary: Summary) -> Table:
     note = (
         f"Defects that overlap count once, in the worst state. {_RANGES} What the photos do not show is counted as "
-        f"CS1. {summary.job.left_out_of_elements()}"
+        f"CS1. {summary.report.left_out_of_elements()}"
     )
     columns = [replace(one, kind="quantity") if one.key.startswith(("total", "cs")) else one for one in ELEMENT]
     columns[1] = replace(columns[1], kind="text", get=lambda row: str(row.element.number or ""))
     columns[2] = replace(columns[2], get=lambda row: (row.element.unit or "").replace("2", "²"))
-    rows = [replace(row, states=row.states and rounded_up(row.states, 2)) for row in summary.job.element_quantities[0]]
+    rows = [
+        replace(row, states=row.states and rounded_up(row.states, 2)) for row in summary.report.element_quantities[0]
+    ]
     return Table("Element quantities", note.strip(), columns, rows)
 
 
 def critical_findings(summary: Summary) -> Table:
     critical = [entry for entry in summary.assessed if entry.physical.assessment.critical]
-    columns = [*_naming(summary.job), _said(summary.job)]
+    columns = [*_naming(summary.report), _said(summary.report)]
     return Table("Critical findings", "", columns, worst_first(critical), alert=True)
 
 
@@ -76,28 +78,28 @@ def decisions(summary: Summary) -> Table:
     """List the engineer's other decisions and recommended actions, the most urgent first."""
     entries = worst_first([entry for entry in summary.assessed if not entry.physical.assessment.critical])
     entries.sort(key=lambda entry: _PRIORITIES.index(entry.physical.assessment.priority))
-    return Table("The engineer's decisions and actions", "", [*_naming(summary.job), _said(summary.job)], entries)
+    return Table("The engineer's decisions and actions", "", [*_naming(summary.report), _said(summary.report)], entries)
 
 
 def worst_defects(summary: Summary) -> Table:
-    units = summary.job.units
+    units = summary.report.units
 
     def sizes(entry: Entry) -> str:
         named = [f"{name} {text}" for name, text in sizes_of(entry.defect, units).items()]
         return ", ".join(filter(None, (*named, place_text(entry, units))))
 
-    columns = [*_naming(summary.job), Column("sizes", "Sizes", "text", sizes), REGISTER["status"]]
+    columns = [*_naming(summary.report), Column("sizes", "Sizes", "text", sizes), REGISTER["status"]]
     return Table("The worst defects", "", columns, summary.entries[:WORST_LISTED])
 
 
-def _naming(job: Job) -> list[Column]:
-    element = replace(REGISTER["element"], get=lambda entry: job.element_name(entry.physical.element))
+def _naming(report: Report) -> list[Column]:
+    element = replace(REGISTER["element"], get=lambda entry: report.element_name(entry.physical.element))
     return [REGISTER["defect_id"], element, REGISTER["class"], REGISTER["state"]]
 
 
-def _said(job: Job) -> Column:
+def _said(report: Report) -> Column:
     def said(entry: Entry) -> str:
-        remarks = {**decisions_on(entry, job.units), "Note": entry.defect.note}
+        remarks = {**decisions_on(entry, report.units), "Note": entry.defect.note}
         return "\n".join(f"{name}: {text}" for name, text in remarks.items() if text)
 
     return Column("decision", "Decision", "text", said)
@@ -125,7 +127,7 @@ def _sizes(members: list[tuple[Group, Total]]) -> list[Cell]:
 def _sums_note(summary: Summary) -> str:
     unsized = sum(total.unsized for total in summary.totals.values())
     left_out = f" Lengths and areas leave out {counted(unsized, 'defect')} without a scale." if unsized else ""
-    if any(surface.may_repeat for surface in summary.job.unrolled):
+    if any(surface.may_repeat for surface in summary.report.unrolled):
         return f"The views could not be placed against each other, so a defect may be counted twice.{left_out}"
     return f"Each defect counts once, however many linked photos show it.{left_out}"
 
@@ -160,7 +162,7 @@ def total_quantities(summary: Summary) -> Table:
 
 
 def not_inspected(summary: Summary) -> Table:
-    rows = [[line] for line in summary.job.failures()]
+    rows = [[line] for line in summary.report.failures()]
     table = table_of("Not inspected", "These inputs could not be read in full.", [("Input and cause", "text")], rows)
     return replace(table, alert=True)
 
@@ -177,9 +179,9 @@ def photo_warnings(summary: Summary) -> Table:
 
 
 def unlinked_photos(summary: Summary) -> Table:
-    job, names = summary.job, defaultdict(list)
-    for surface in sorted(summary.unlinked, key=lambda surface: job.numbers[surface.placements[0].photo]):
-        names[job.element_name(surface.element)].append(surface.placements[0].photo)
+    report, names = summary.report, defaultdict(list)
+    for surface in sorted(summary.unlinked, key=lambda surface: report.numbers[surface.placements[0].photo]):
+        names[report.element_name(surface.element)].append(surface.placements[0].photo)
     rows = [
         [element, ", ".join(some[start : start + _NAMES_PER_ROW])]
         for element, some in names.items()

@@ -11,7 +11,7 @@ _SPAN = [("From", "along"), ("To", "along")]
 
 
 def not_seen(summary: Summary) -> Table:
-    lines = [line for surface in summary.job.unrolled for line in shortfalls(surface)]
+    lines = [line for surface in summary.report.unrolled for line in shortfalls(surface)]
     rows = [[line.start_m, line.end_m, line.kind, line.hours] for line in lines]
     return table_of("Not seen or not placed", "", [*_SPAN, ("Problem", "text"), ("Hours", "text")], rows)
 

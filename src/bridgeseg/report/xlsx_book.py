@@ -54,8 +54,8 @@ class Book:
     """Rows must be written from the top down, since each goes to disk when the next begins."""
 
     def __init__(self, workbook: Workbook, summary: Summary) -> None:
-        self.workbook, self.summary, self.job = workbook, summary, summary.job
-        workbook.set_properties({"title": self.job.title, "company": self.job.structure.firm})
+        self.workbook, self.summary, self.report = workbook, summary, summary.report
+        workbook.set_properties({"title": self.report.title, "company": self.report.structure.firm})
         add, cell = workbook.add_format, {"valign": "vcenter", "bottom": 1, "bottom_color": "#dbe0e6"}
         head = {"bold": True, "font_color": "white", "bg_color": "#16283c", "text_wrap": True, "valign": "top"}
         self.head, self._number_head = add({**head, "align": "left", "indent": 1}), add({**head, "align": "right"})
@@ -73,7 +73,7 @@ class Book:
             for state, fill in STATE_COLOURS.items()
         }
         self.numbers = {
-            kind: add({**cell, "num_format": _number_format(kind, unit)}) for kind, unit in self.job.units.items()
+            kind: add({**cell, "num_format": _number_format(kind, unit)}) for kind, unit in self.report.units.items()
         }
 
     def sheet(self, name: str) -> Worksheet:
@@ -119,7 +119,7 @@ class Book:
         if table.rows:
             sheet = self.sheet(name)
             cells = zip(
-                *(column.texts(table.rows[:_RULED_ROWS], self.job.units) for column in table.columns), strict=True
+                *(column.texts(table.rows[:_RULED_ROWS], self.report.units) for column in table.columns), strict=True
             )
             for row, texts in enumerate(cells, 1):  # Not every program fits a row to its wrapped text.
                 sheet.set_row(
@@ -133,7 +133,7 @@ class Book:
     ) -> None:
         """Fill a sheet with rows that can be sorted and filtered."""
         for place, column in enumerate(columns, left):
-            longest = max(map(len, column.texts(rows[:200], self.job.units)), default=0)
+            longest = max(map(len, column.texts(rows[:200], self.report.units)), default=0)
             sheet.set_column(
                 place,
                 place,
@@ -159,7 +159,7 @@ class Book:
     ) -> None:
         for place, column in enumerate(columns, left):
             style = self._number_head if column.kind in self.numbers else self.head
-            sheet.write_string(top, place, plain(column.heading(self.job.units)), style)
+            sheet.write_string(top, place, plain(column.heading(self.report.units)), style)
         ruled = rows[: max(_RULED_ROWS, wrapped_rows)]
         self._write_cells(sheet, top + 1, left, columns, ruled, wrapped_rows)
         if len(rows) == len(ruled):
@@ -167,15 +167,17 @@ class Book:
         # Beginning the last row sends the one before to the sheet's file. The last itself follows when the next begins.
         self._write_cells(sheet, top + len(rows), left, columns, rows[-1:], wrapped_rows)
         for start in range(len(ruled), len(rows) - 1, _BATCH):
-            self.job.progress(start, len(rows))
+            self.report.progress(start, len(rows))
             batch = rows[start : min(start + _BATCH, len(rows) - 1)]
-            cells = [(one.cells(batch, self.job.units), partial(self._style, one.kind, self.text)) for one in columns]
+            cells = [
+                (one.cells(batch, self.report.units), partial(self._style, one.kind, self.text)) for one in columns
+            ]
             sheet.fh.write(rows_xml(top + 1 + start, left, cells))
 
     def _write_cells(
         self, sheet: Worksheet, top: int, left: int, columns: Sequence[Column], rows: Sequence[Any], wrapped_rows: int
     ) -> None:
-        for row, cells in enumerate(cells_of(columns, rows, self.job.units), top):
+        for row, cells in enumerate(cells_of(columns, rows, self.report.units), top):
             words = self._wrapped if row <= wrapped_rows else self.text
             for place, (column, value) in enumerate(zip(columns, cells, strict=True), left):
                 if value is None:

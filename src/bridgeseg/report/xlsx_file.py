@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bridgeseg.report import basis, change_tables, tables
 from bridgeseg.report.columns import PHOTO
-from bridgeseg.report.job import Job
+from bridgeseg.report.contents import Report
 from bridgeseg.report.pictures import reduced
 from bridgeseg.report.summary import Summary
 from bridgeseg.report.unrolled_tables import not_seen, per_metre
@@ -19,33 +19,33 @@ _PRINTED_OF_CHANGES = 10  # The last column: the pictures, the change and the re
 
 def _front(book: Book) -> None:
     summary = book.summary
-    sheet = book.page("Summary", f"Inspection report: {book.job.title}")
+    sheet = book.page("Summary", f"Inspection report: {book.report.title}")
     sheet.write_string(1, 0, basis.draft_note(summary), book.alarm)
     if (critical := tables.critical_findings(summary)).rows:
         sheet.write_string(3, 0, critical.title, book.alarm)
-        rows = zip(*(column.texts(critical.rows, book.job.units) for column in critical.columns), strict=True)
+        rows = zip(*(column.texts(critical.rows, book.report.units) for column in critical.columns), strict=True)
         book.facts(sheet, [(id, f"{', '.join(filter(None, named))}\n{said}") for id, *named, said in rows])
     for facts in (basis.identity(summary), summary.headline(), basis.statements(summary)):
         book.facts(sheet, facts)
     book.facts(sheet, [("Overview", basis.overview(summary))])
-    if book.job.comparison:
-        book.facts(sheet, [(change_tables.TITLE, change_tables.introduction(book.job.comparison))])
+    if book.report.comparison:
+        book.facts(sheet, [(change_tables.TITLE, change_tables.introduction(book.report.comparison))])
     for table in (tables.not_inspected, tables.totals_by_class, tables.defects_by_element, tables.total_quantities):
         book.block(sheet, table(summary))
 
 
 def _changes(book: Book) -> None:
-    job = book.job
-    if job.comparison is None:
+    report = book.report
+    if report.comparison is None:
         return
-    sheet, changes = book.sheet(change_tables.TITLE), job.comparison.changes
+    sheet, changes = book.sheet(change_tables.TITLE), report.comparison.changes
     sheet.write_row(0, 0, ["Before", "Now"], book.head)
     for row, change in enumerate(changes[: MAX_THUMBNAILS // 2], 1):
-        before, _, marked = picture_paths(job.inspection.folder, change.defect_id)
+        before, _, marked = picture_paths(report.inspection.folder, change.defect_id)
         for column, path in enumerate((before, marked) if change.has_pictures else ()):
             book.picture(sheet, row, column, reduced(path, THUMBNAIL_PX), ("Before", "Now")[column])
     sheet.print_area(0, 0, len(changes), _PRINTED_OF_CHANGES)
-    book.listing(sheet, change_tables.change_columns(job.comparison, job.units), changes, 2, MAX_THUMBNAILS)
+    book.listing(sheet, change_tables.change_columns(report.comparison, report.units), changes, 2, MAX_THUMBNAILS)
 
 
 def _photos(book: Book) -> None:
@@ -81,8 +81,8 @@ SECTIONS: list[Callable[[Book], None]] = [
 ]
 
 
-def write(job: Job, path: Path) -> None:
+def write(report: Report, path: Path) -> None:
     """Write the workbook."""
-    with open_book(path, Summary(job, job.listings(), keep=True)) as book:
+    with open_book(path, Summary(report, report.listings(), keep=True)) as book:
         for section in SECTIONS:
             section(book)

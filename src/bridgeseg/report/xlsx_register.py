@@ -9,8 +9,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from bridgeseg.errors import InputError
 from bridgeseg.report.columns import REGISTER, Column, Entry, columns_of
+from bridgeseg.report.contents import Report
 from bridgeseg.report.fonts import font_bytes, needs_font, one_line
-from bridgeseg.report.job import Job
 from bridgeseg.report.pictures import halved
 from bridgeseg.report.summary import Summary
 from bridgeseg.report.xlsx_book import Book
@@ -28,7 +28,7 @@ _THEN = ("suggested_state", "decided_by", "reason", "rule", "grade_note", "above
 
 def register_columns(summary: Summary) -> list[Column]:
     """List the sheet's columns, after that of the pictures: what a client reads, then all those of register.csv."""
-    every = {column.key: column for column in columns_of(REGISTER, bool(summary.job.unrolled))}
+    every = {column.key: column for column in columns_of(REGISTER, bool(summary.report.unrolled))}
     every |= {
         f"total_{key}": replace(every[key], key=f"total_{key}", kind=f"total {key}") for key in ("length", "area")
     }
@@ -49,15 +49,15 @@ def register(book: Book) -> None:
     sheet = book.sheet(NAME)
     sheet.write_string(0, 0, "Picture", book.head)
     for place, entry in enumerate(entries[:MAX_THUMBNAILS], 1):
-        book.picture(sheet, place, 0, _thumbnail(book.job, entry), "Close-up")
+        book.picture(sheet, place, 0, _thumbnail(book.report, entry), "Close-up")
     sheet.print_area(0, 0, len(entries), [column.key for column in columns].index(_PRINTED[-1]) + 1)
     book.listing(sheet, columns, entries, 1, MAX_THUMBNAILS)
 
 
-def _thumbnail(job: Job, entry: Entry) -> Image.Image | None:
+def _thumbnail(report: Report, entry: Entry) -> Image.Image | None:
     if entry.sighting is None:
         return None
-    image = halved(job.inspection.picture_path(entry.photo.name, entry.sighting.id))
+    image = halved(report.inspection.picture_path(entry.photo.name, entry.sighting.id))
     if image is None or not needs_font(entry.photo.name):
         return image
     # A workbook cannot carry a font, so a name that the reader's machine may not draw is also in the picture.

@@ -17,7 +17,7 @@ _WORK, _FROM, _TO, _NUMBER, _QUANTITY, _UNIT, _RATE, _COST = "ABCDEFGH"
 
 def repairs(book: Book) -> None:
     """Add the bill, and the sheet of patches behind it."""
-    takeoff, units = book.summary.takeoff, book.job.units
+    takeoff, units = book.summary.takeoff, book.report.units
     items, bands = items_of(takeoff, units), takeoff.repairs.bands
     sheet = _sheet(book)
     for place, item in enumerate(items):
@@ -48,7 +48,7 @@ def repairs(book: Book) -> None:
 
 
 def _sheet(book: Book) -> Worksheet:
-    chosen, units = book.summary.takeoff.repairs, book.job.units
+    chosen, units = book.summary.takeoff.repairs, book.report.units
     sheet = book.page(NAME, "Repair quantities")
     sheet.set_column(0, 0, 30)
     sheet.write_string(1, 0, "Change the yellow cells, and the quantities and costs follow.", book.soft)
@@ -64,7 +64,7 @@ def _sheet(book: Book) -> Worksheet:
 
 def _band(book: Book, sheet: Worksheet, row: int, place: int, item: Item) -> None:
     """Write the limits of one band of cracks, and the sums over the register that lie within them."""
-    starts = [book.job.units["width"].convert(band.from_mm) for band in book.summary.takeoff.repairs.bands]
+    starts = [book.report.units["width"].convert(band.from_mm) for band in book.summary.takeoff.repairs.bands]
     keys, last = [one.key for one in xlsx_register.register_columns(book.summary)], max(book.summary.defects, 1) + 1
 
     def cells(key: str) -> str:
@@ -84,7 +84,7 @@ def _band(book: Book, sheet: Worksheet, row: int, place: int, item: Item) -> Non
 
 
 def _patches(book: Book) -> None:
-    takeoff, units = book.summary.takeoff, book.job.units
+    takeoff, units = book.summary.takeoff, book.report.units
     if not takeoff.patches:
         return
     sheet, length, area = book.sheet(PATCHES), units["length"], units["total area"]
@@ -96,7 +96,7 @@ def _patches(book: Book) -> None:
     margins, squares = f"2*{NAME}!$B${_MARGIN_ROW}", round(length.factor**2 / area.factor)
     for row, patch in enumerate(takeoff.patches, 2):
         sheet.write_string(row - 1, 0, plain(", ".join(patch.ids)), book.text)
-        sheet.write_string(row - 1, 1, plain(book.job.element_name(patch.element)), book.text)
+        sheet.write_string(row - 1, 1, plain(book.report.element_name(patch.element)), book.text)
         sheet.write_row(row - 1, 2, map(length.convert, (patch.across_mm, patch.down_mm)), book.numbers["length"])
         value = patch.area_mm2(takeoff.repairs.patch_margin_mm) * area.factor
         formula = f"=(C{row}+{margins})*(D{row}+{margins})/{squares}"

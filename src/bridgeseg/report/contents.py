@@ -37,7 +37,7 @@ class Listing:
 
 
 @dataclass(frozen=True)
-class Job:
+class Report:
     """An inspection, and the choices for its reports."""
 
     inspection: Inspection

@@ -21,10 +21,13 @@ _INDEPENDENT_POINTS = 10  # Neighbouring points err together, so an overlap is w
 _LEAST_ERROR = 1e-4
 _MOST_WITNESSES = 4
 _STEPS_IN_A_STAGE = 12
+_STEPS_IN_A_FIRST_STAGE, _FIRST_STAGES = 2, 3  # Short ones, while the tilt is open.
+_ERRORS_ALLOWED = 4
+_CLICKED, _BORNE_OUT, _UNCHECKED, _CONTRADICTED = range(4)  # What an overlap costs in the spanning tree.
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class OverlapGraph:
     """Photos that are all linked, directly or through others."""
 
     photos: Sequence[Photo]
@@ -42,21 +45,21 @@ class Network:
         return np.array([(number[overlap.first], number[overlap.second]) for overlap in self.overlaps])
 
     @cached_property
-    def ties(self) -> TiePoints:
+    def tie_points(self) -> TiePoints:
         """The overlaps' points, in the adjustment's coordinates. Those of the spanning tree are trusted."""
         counts = np.array([len(points) for points in self._points])
         points = np.concatenate(self._points)
         errors = np.array([overlap.error_px for overlap in self.overlaps]) / self.to_pixels[self.ends[:, 1], 0, 0]
         errors = np.maximum(errors, _LEAST_ERROR) * np.sqrt(np.maximum(counts / _INDEPENDENT_POINTS, 1))
         trusted = (self._tree + self._tree.T)[tuple(self.ends.T)] > 0
-        limits = np.where(trusted, np.inf, self._limits + 4 * errors)
+        limits = np.where(trusted, np.inf, self._limits + _ERRORS_ALLOWED * errors)
         return TiePoints(
             self.ends, np.repeat(np.arange(len(counts)), counts), points[:, 0], points[:, 1], errors, limits
         )
 
     def steps_from(self, photos: Sequence[int]) -> Floats:
         """Return how many overlaps lie between each photo and the nearest of these."""
-        return csgraph.dijkstra(self._graph(np.ones(len(self.overlaps))), False, photos, min_only=True)
+        return csgraph.dijkstra(self._adjacency(np.ones(len(self.overlaps))), False, photos, min_only=True)
 
     def middle(self) -> int:
         """Return a photo that is few overlaps away from all others."""
@@ -67,9 +70,8 @@ class Network:
         """Yield every other photo with the one before it in the spanning tree, some steps from `start` at a time."""
         order, parents = csgraph.breadth_first_order(self._tree, start, directed=False)
         steps = csgraph.dijkstra(self._tree, False, start, unweighted=True)
-        stages = (
-            np.minimum((steps - 1) // 2, 3) + (steps - 1) // _STEPS_IN_A_STAGE
-        )  # Short ones while the tilt is open.
+        first_stages = np.minimum((steps - 1) // _STEPS_IN_A_FIRST_STAGE, _FIRST_STAGES)
+        stages = first_stages + (steps - 1) // _STEPS_IN_A_STAGE
         for _, photos in groupby(order[1:].tolist(), stages.__getitem__):
             yield [(photo, int(parents[photo])) for photo in photos]
 
@@ -109,15 +111,16 @@ class Network:
             points = self._points[at]
             thirds = sorted(neighbours[first] & neighbours[second])[:_MOST_WITNESSES]
             votes = [self._miss_through(first, third, second, points) < self._limits[at] for third in thirds]
-            doubt = 0 if self.overlaps[at].clicked else 1 if any(votes) else 3 if votes else 2
+            checked = _BORNE_OUT if any(votes) else _CONTRADICTED if votes else _UNCHECKED
+            doubt = _CLICKED if self.overlaps[at].clicked else checked
             costs.append(doubt + 1 / (1 + len(points) * points.std(0).prod(1).min()))
-        return csgraph.minimum_spanning_tree(self._graph(np.array(costs)))
+        return csgraph.minimum_spanning_tree(self._adjacency(np.array(costs)))
 
     def _miss_through(self, first: int, third: int, second: int, points: Floats) -> float:
         """Return how far an overlap's points lie from where the way through a third photo puts them."""
         there = transformed(self.between[third, second] @ self.between[first, third], points[:, 0])
         return float(np.hypot(*(there - points[:, 1]).T).mean())
 
-    def _graph(self, costs: Floats) -> sparse.csr_array:
+    def _adjacency(self, costs: Floats) -> sparse.csr_array:
         ends = self.ends.T.astype(np.int32)
         return sparse.csr_array((costs, tuple(ends)), shape=(len(self.photos),) * 2)
