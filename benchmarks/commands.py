@@ -1,6 +1,6 @@
 """Time the commands that have no benchmark of their own, on each of some datasets.
 
-    python benchmarks/commands.py DATA...
+    python benchmarks/commands.py DATA... [--without-training]
 
 Each is labelled and shows cracks. The peer is Pillow decoding the same photos on one core.
 """
@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 from inspect_floor import seconds_of
-from inspect_runs import print_table, run_command
+from inspect_runs import compile_package, print_table, run_command
 from PIL import Image
 
 from bridgeseg.datasets import read_dataset
@@ -24,18 +24,21 @@ def decode(photos: list[Path]) -> None:
             image.load()
 
 
-def time_commands(data: Path, scratch: Path) -> None:
+def time_commands(data: Path, scratch: Path, training: bool) -> None:
     samples, run = read_dataset(data).samples, scratch / "run"
     (scratch / "arms.toml").write_text(COMPARISON)
     commands = {
         "info": ("info",),
         "check": ("check", data),
         "evaluate --split all": ("evaluate", data, "--split", "all"),
+    }
+    with_torch = {
         "train --steps 20": ("train", data, "--out", run, "--steps", 20),
         "export": ("export", run),
         "export --int8": ("export", run, "--int8"),
         "compare, one arm of 20 steps": ("compare", scratch / "arms.toml", "--data", data, "--out", scratch / "arms"),
     }
+    commands |= with_torch if training else {}
     peer = seconds_of(lambda: decode([each.photo for each in samples]))
     megapixels = sum(width * height for width, height in (each.size for each in samples)) / 1e6
     print(f"{data.name}: {len(samples)} photos, {megapixels:.0f} MP, decoded in {peer:.2f} s\n")
@@ -47,6 +50,9 @@ def time_commands(data: Path, scratch: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("datasets", type=Path, nargs="+")
-    for dataset in parser.parse_args().datasets:
+    parser.add_argument("--without-training", action="store_true", help="leave out train, export and compare")
+    options = parser.parse_args()
+    compile_package()
+    for dataset in options.datasets:
         with tempfile.TemporaryDirectory() as folder:
-            time_commands(dataset, Path(folder))
+            time_commands(dataset, Path(folder), not options.without_training)

@@ -1,13 +1,13 @@
-"""The least time that `inspect` could take: decoding, plus our networks' arithmetic at the machine's best rate."""
+"""The least time that `inspect` could take: decoding, plus every network's arithmetic at the machine's best rate."""
 
 import json
 import math
 import statistics
+import sys
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 
 import bridgeseg  # isort: skip  (it turns the runtime's telemetry off)
@@ -17,14 +17,16 @@ import onnxruntime
 from onnx import helper, numpy_helper
 
 from bridgeseg.media.find import find_photos
-from bridgeseg.media.photo import photo_size
-from bridgeseg.pipeline.windows import find_by_windows
-from bridgeseg.segment import Segmenter
 from bridgeseg.segment.cores import allowed_cores
-from bridgeseg.segment.model import model_files, open_session
+from bridgeseg.segment.runtime import open_session
 
 CORES = allowed_cores()
 SIDE = 1024
+FLOAT_PRODUCTS = ("Conv", "ConvTranspose", "MatMul", "FusedMatMul", "Gemm", "MultiHeadAttention")
+INT8_PRODUCTS = ("ConvInteger", "MatMulInteger", "MatMulIntegerToFloat", "DynamicQuantizeMatMul", "QLinearMatMul")
+
+Feed = dict[str, np.ndarray]
+Shapes = tuple[tuple[int, ...], ...]
 
 
 def seconds_of(work: Callable[[], object], repeats: int = 1) -> float:
@@ -60,52 +62,85 @@ def matrix_rates() -> np.ndarray:
     return np.array([matrix_rate("MatMul", np.float32, np.float32), matrix_rate("MatMulInteger", np.uint8, np.int8)])
 
 
-def macs_per_pixel(model: Path, shape: tuple[int, ...], scratch: Path) -> np.ndarray:
-    """Count a model's float32 and int8 products on one input, from the shapes that the profiler saw."""
-    graph = onnx.load(model).graph
+class Counted:
+    """Stands in for one of our networks, and notes how often it runs on each shape of input."""
+
+    def __init__(self, session: onnxruntime.InferenceSession, data: bytes, beside: Mapping[str, bytes]) -> None:
+        self._session, self._data, self._beside = session, data, beside
+        self._feeds: dict[Shapes, Feed] = {}
+        self._calls: list[Shapes] = []
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._session, name)
+
+    def run(self, outputs: list[str] | None, feed: Feed) -> list[np.ndarray]:
+        shapes = tuple(array.shape for array in feed.values())
+        self._feeds.setdefault(shapes, feed)
+        self._calls.append(shapes)
+        return self._session.run(outputs, feed)
+
+    def forget(self) -> None:
+        self._feeds, self._calls = {}, []
+
+    def macs(self, scratch: Path) -> np.ndarray:
+        """Return the float32 and int8 multiply-accumulates of all runs since `forget`."""
+        calls = Counter(self._calls)
+        if not calls:
+            return np.zeros(2)
+        options = onnxruntime.SessionOptions()
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.enable_profiling, options.profile_file_prefix = True, str(scratch / "profile")
+        for name, contents in self._beside.items():
+            options.add_external_initializers_from_files_in_memory([name], [contents], [len(contents)])
+        profiled = onnxruntime.InferenceSession(self._data, options, providers=["CPUExecutionProvider"])
+        for shapes in calls:
+            profiled.run(None, self._feeds[shapes])
+        events = json.loads(Path(profiled.end_profiling()).read_bytes())
+        return np.array(list(calls.values())) @ macs_of_runs(events, onnx.load_from_string(self._data).graph)
+
+
+def count_networks() -> list[Counted]:
+    """Have every network that bridgeseg opens from now on counted. They are added to the returned list."""
+    networks = []
+
+    def open_counted(
+        data: bytes, where: object, beside: Mapping[str, bytes] = {}, *more: Feed, **named: Feed
+    ) -> Counted:
+        networks.append(Counted(open_session(data, where, beside, *more, **named), data, beside))
+        return networks[-1]
+
+    for name, module in list(sys.modules.items()):
+        if name.startswith("bridgeseg.segment") and getattr(module, "open_session", None) is open_session:
+            module.open_session = open_counted
+    return networks
+
+
+def macs_of_runs(events: list[dict], graph: onnx.GraphProto) -> np.ndarray:
+    """Return (runs, 2): the float32 and int8 multiply-accumulates of each run that the profiler saw."""
     stored_as_bytes = {node.output[0] for node in graph.node if node.op_type == "DequantizeLinear"}
     in_int8 = {f"{node.name}_kernel_time" for node in graph.node if stored_as_bytes & set(node.input[1:2])}
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.enable_profiling, options.profile_file_prefix = True, str(scratch / "profile")
-    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-    session.run(None, {session.get_inputs()[0].name: np.zeros((1, *shape), np.uint8)})
-    macs = np.zeros(2)
-    for event in json.loads(Path(session.end_profiling()).read_bytes()):
-        kind = (node := event.get("args", {})).get("op_name", "")
-        if kind in ("Conv", "ConvTranspose", "MatMul", "MatMulInteger", "Gemm"):
-            first, *rest = (next(iter(entry.values())) for entry in node["input_type_shape"])
-            result = next(iter(node["output_type_shape"][0].values()))
-            depth = math.prod(rest[0][1:]) if kind.startswith("Conv") else first[-1]
-            count = math.prod(first if kind == "ConvTranspose" else result) * depth
-            macs[int(kind == "MatMulInteger" or event["name"] in in_int8)] += count
-    return macs / (shape[0] * shape[1])
+    runs, macs = [], np.zeros(2)
+    for event in events:
+        if event["name"] == "model_run":  # It follows the events of its nodes.
+            runs.append(macs)
+            macs = np.zeros(2)
+        elif (node := event.get("args", {})).get("op_name") in (*FLOAT_PRODUCTS, *INT8_PRODUCTS):
+            macs[int(node["op_name"] in INT8_PRODUCTS or event["name"] in in_int8)] += macs_of_node(node)
+    return np.array(runs)
 
 
-def floor_seconds(folder: Path, models: list[str], rates: np.ndarray, scratch: Path) -> float:
-    """Return our networks' arithmetic over the matrix rates, plus decoding shared among the cores.
+def macs_of_node(node: dict) -> int:
+    first, *rest = (next(iter(entry.values())) for entry in node["input_type_shape"])
+    result = next(iter(node["output_type_shape"][0].values()))
+    if node["op_name"] == "MultiHeadAttention":  # Queries by keys, and weights by values.
+        return 2 * math.prod(result) * result[1]
+    if node["op_name"] in ("Conv", "ConvTranspose", "ConvInteger"):
+        return math.prod(first if node["op_name"] == "ConvTranspose" else result) * math.prod(rest[0][1:])
+    return math.prod(result) * first[-1]
 
-    It leaves out the second look and the close-ups, which depend on what is found.
-    """
-    loaded, photos = bridgeseg.load_model(*models).models, find_photos(folder)
-    shapes = [Counter[tuple[int, ...]]() for _ in loaded]
 
-    def counting(index: int) -> Callable[[np.ndarray], np.ndarray]:
-        def network(rgb: np.ndarray) -> np.ndarray:
-            shapes[index][rgb.shape] += 1
-            return np.zeros((len(loaded[index].card.channels), *rgb.shape[:2]), np.float32)
-
-        return network
-
-    dry = Segmenter([replace(model, network=counting(index)) for index, model in enumerate(loaded)])
-    decoding = seconds_of(lambda: [bridgeseg.read_photo(path).shape for path in photos])
-    for width, height in map(photo_size, photos):
-        striped = np.zeros((height, width, 3), np.uint8)
-        striped[::64] = 255  # A window of one colour would be skipped.
-        find_by_windows(dry.find, striped)
-    files = [path for model in models or ["default"] for path in model_files(model)]
-    macs = sum(
-        macs_per_pixel(file, seen.most_common(1)[0][0], scratch) * sum(h * w * n for (h, w, _), n in seen.items())
-        for file, seen in zip(files, shapes, strict=True)
-    )
+def floor_seconds(folder: Path, networks: list[Counted], rates: np.ndarray, scratch: Path) -> float:
+    """Return the arithmetic of all that the networks have just done over the matrix rates, plus decoding the photos."""
+    decoding = seconds_of(lambda: [bridgeseg.read_photo(path).shape for path in find_photos(folder)])
+    macs = sum(network.macs(scratch) for network in networks)
     return float(np.sum(macs / rates)) + decoding / CORES

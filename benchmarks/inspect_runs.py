@@ -1,5 +1,6 @@
 """What the two benchmarks of `inspect` share: inputs cut from real photos, and timed runs of the command."""
 
+import compileall
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -8,9 +9,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+import bridgeseg
 from bridgeseg.media.find import find_photos
 from bridgeseg.media.photo import photo_size, read_photo
 from bridgeseg.records import Rgb
+from bridgeseg.store.staleness import digest_of
 
 # A process starts with its parent's peak memory on record, so the command is started from an almost empty one.
 _LAUNCHER = """
@@ -41,12 +44,18 @@ def run_inspect(photos: Path, out: Path, models: list[str], *options: str) -> Ru
     return run_command("inspect", photos, "--out", out, "--mm-per-px", 0.2, *named, *options)
 
 
-def large_photos(folder: Path) -> list[Path]:
-    """List the photos of 12 MP and more."""
-    paths = [path for path in find_photos(folder) if np.prod(photo_size(path)) >= 12e6]
-    if not paths:
-        sys.exit(f"{folder} has no photo of 12 MP or more.")
-    return paths
+def compile_package() -> None:
+    """Compile bridgeseg's source, as an installer does. Where Python may not store that, every start repeats it."""
+    compileall.compile_dir(Path(bridgeseg.__file__).parent, quiet=1)
+
+
+def large_photos(folders: list[Path]) -> list[Path]:
+    """List the JPEGs of 12 MP and more. Of several with the same bytes, `inspect` would do only one."""
+    jpegs = [path for folder in folders for path in find_photos(folder) if path.suffix.lower() in (".jpg", ".jpeg")]
+    distinct = {digest_of(path): path for path in jpegs if np.prod(photo_size(path)) >= 12e6}
+    if not distinct:
+        sys.exit(f"No JPEG of 12 MP or more in {', '.join(map(str, folders))}.")
+    return list(distinct.values())
 
 
 def patchwork(photos: list[Rgb], left: int, top: int, width: int, height: int) -> Rgb:

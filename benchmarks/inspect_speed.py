@@ -1,9 +1,9 @@
 """Time the whole of `inspect`, JPEG to report, beside other networks' bare forward passes and beside the floor.
 
-    python benchmarks/inspect_speed.py PHOTOS [--sizes 16mp ...] [--peers unet-resnet18 ...] [--model M]
+    python benchmarks/inspect_speed.py PHOTOS... [--sizes 16mp ...] [--peers unet-resnet18 ...] [--model M]
 
-PHOTOS holds real photos of 12 MP or more. They are the "16mp" size as they are; the other sizes are cut or pieced
-together from them at their own resolution. The peers need the "train" extra the first time, and are then cached.
+PHOTOS are folders with real JPEGs of 12 MP or more. They are the "16mp" size as they are; the other sizes are cut or
+pieced together from them at their own resolution. The peers need the "train" extra the first time, and are then cached.
 """
 
 import argparse
@@ -20,18 +20,19 @@ from pathlib import Path
 import bridgeseg  # isort: skip  (it turns the runtime's telemetry off)
 import numpy as np
 import onnxruntime
-from inspect_floor import CORES, floor_seconds, matrix_rates, seconds_of
-from inspect_runs import large_photos, print_table, run_command, run_inspect, write_crops
+from inspect_floor import CORES, Counted, count_networks, floor_seconds, matrix_rates, seconds_of
+from inspect_runs import compile_package, large_photos, print_table, run_command, run_inspect, write_crops
 
 from bridgeseg.media.find import find_photos
 from bridgeseg.media.photo import photo_size
 
-PEERS = ("unet-resnet18", "segformer-b0", "segformer-b2", "trans-dcn", "pid-mhenet")
+PEERS = ("unet-resnet18", "segformer-b0")
 PEER_PX = 512
 # Count, width and height.
 CROPS = {"tile": (200, 224, 224), "frame": (40, 960, 540), "2mp": (16, 1632, 1224), "200mp": (1, 16320, 12240)}
 SIZES = ("tile", "frame", "2mp", "16mp", "200mp")
 LARGE_COUNT = 12
+TURNS = {"2mp": 3, "16mp": 3}  # The command is run this often, and the median is given.
 
 
 def export_peer(name: str, path: Path) -> None:
@@ -77,20 +78,25 @@ def make_photos(size: str, sources: list[Path], folder: Path) -> None:
         write_crops(sources, folder, *CROPS[size])
         return
     folder.mkdir()
-    for number, source in enumerate(sources[:LARGE_COUNT]):  # Each once: a copy would not be inspected again.
+    for number, source in enumerate(sources[:LARGE_COUNT]):
         shutil.copyfile(source, folder / f"{number}{source.suffix}")
 
 
-def time_size(size: str, sources: list[Path], models: list[str], rates: np.ndarray) -> tuple[list[str], float]:
+def time_size(
+    size: str, sources: list[Path], models: list[str], rates: np.ndarray, networks: list[Counted]
+) -> tuple[list[str], float]:
     """Return a table row, and the command's seconds per megapixel."""
     with tempfile.TemporaryDirectory() as name:
         scratch, folder = Path(name), Path(name, "photos")
         make_photos(size, sources, folder)
         sizes = [photo_size(path) for path in find_photos(folder)]
         megapixels = sum(map(math.prod, sizes)) / 1e6
-        command = run_inspect(folder, scratch / "command", models)
+        runs = [run_inspect(folder, scratch / f"command-{turn}", models) for turn in range(TURNS.get(size, 1))]
+        command = sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
+        for network in networks:
+            network.forget()
         api = seconds_of(lambda: bridgeseg.inspect(folder, scratch / "api", models=models, mm_per_px=0.2))
-        floor = floor_seconds(folder, models, rates, scratch)
+        floor = floor_seconds(folder, networks, rates, scratch)
     row = [size, str(len(sizes)), f"{command.seconds:.2f}", f"{len(sizes) / command.seconds:.2f}"]
     row += [f"{1000 * seconds / megapixels:.1f}" for seconds in (command.seconds, api, floor)]
     row += [f"{command.seconds / floor:.1f}", f"{command.cpu_seconds / command.seconds:.2f}", f"{command.peak_mb:.0f}"]
@@ -110,19 +116,21 @@ def time_cold_starts(sources: list[Path], models: list[str]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("photos", type=Path)
+    parser.add_argument("photos", type=Path, nargs="+")
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=SIZES)
     parser.add_argument("--peers", nargs="*", default=PEERS, help="any of the networks that `train` knows")
     parser.add_argument("--model", action="append", default=[])
     parser.add_argument("--cache", type=Path, default=Path.home() / ".cache" / "bridgeseg" / "peers")
     options = parser.parse_args()
 
+    compile_package()
+    networks = count_networks()
     sources, rates = large_photos(options.photos), matrix_rates()
     provider = bridgeseg.load_model(*options.model).provider
     print(f"{platform.machine()}, {CORES} cores, {rates[0] / 1e9:.0f} GMAC/s in float32, {rates[1] / 1e9:.0f} in int8.")
     print(f"ONNX Runtime {onnxruntime.__version__}: ours on {provider}, the peers on CPU.")
     time_cold_starts(sources, options.model)
-    ours = {size: time_size(size, sources, options.model, rates) for size in options.sizes}
+    ours = {size: time_size(size, sources, options.model, rates, networks) for size in options.sizes}
     head = ["Size", "Photos", "Command, s", "Photos/s", "Command, ms/MP", "API, ms/MP", "Floor, ms/MP"]
     print_table([*head, "Over floor", "Cores busy", "Peak MB"], [row for row, _ in ours.values()])
     rows = [
