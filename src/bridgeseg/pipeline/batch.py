@@ -95,21 +95,35 @@ def run_batch(
     with writing(out, detector.classes, _header(settings, detector, run), listeners.notify) as inspection:
         if structure is not None:
             save_presentation(out, replace(inspection.presentation, structure=structure))
-        recover(inspection, listeners.notify)
-        stored = without_copies(inspection, listeners.notify)
-        plan = make_plan(inputs, stored)
-        inspection = _make_way(inspection, plan, {name: source for name, (source, _) in stored.items()}, listeners)
-        tasks = _tasks(plan, settings, out, listeners.notify)
-        alone = len(stored.keys() | plan.sources.keys()) == 1 and not any(map(is_video, tasks))
-        job = Job(inspection, settings, digest(detector.fingerprint, run.version), run, save_run(out, run), alone)
-        job, known = with_past(job, plan)
-        inspection = _run_tasks(job, detector, tasks, inputs, listeners, runner or on_threads(cores))
-        inspection = keep_copies(keep_settings(inspection, plan, known, listeners.notify), plan)
+        runner = runner or on_threads(cores)
+        inspection = _inspect_photos(inspection, inputs, settings, detector, run, listeners, runner)
         with single_threaded_libraries():
             place_and_link(inspection, cores, maps=reports)
             if reports:
                 write_defaults(inspection, listeners.notify)
     return inspection
+
+
+def _inspect_photos(
+    inspection: Inspection,
+    inputs: Inputs,
+    settings: Settings,
+    detector: Detector,
+    run: Run,
+    listeners: Listeners,
+    runner: Runner,
+) -> Inspection:
+    """Work out which photo each file is, and bring each one's own results up to date."""
+    recover(inspection, listeners.notify)
+    stored = without_copies(inspection, listeners.notify)
+    plan = make_plan(inputs, stored)
+    inspection = _make_way(inspection, plan, {name: source for name, (source, _) in stored.items()}, listeners)
+    tasks = _tasks(plan, settings, inspection.folder, listeners.notify)
+    alone = len(stored.keys() | plan.sources.keys()) == 1 and not any(map(is_video, tasks))
+    fingerprint, run_name = digest(detector.fingerprint, run.version), save_run(inspection.folder, run)
+    job, known = with_past(Job(inspection, settings, fingerprint, run, run_name, alone), plan)
+    inspection = _run_tasks(job, detector, tasks, inputs, listeners, runner)
+    return keep_copies(keep_settings(inspection, plan, known, listeners.notify), plan)
 
 
 def _checked_inputs(paths: Sequence[str | Path], out: Path, settings: Settings) -> Inputs:

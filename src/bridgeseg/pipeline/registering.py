@@ -15,7 +15,8 @@ from bridgeseg.report.stitched import stitch_map
 from bridgeseg.store import Inspection, save_record
 from bridgeseg.store.decisions import read_decisions
 from bridgeseg.store.edits import read_edits
-from bridgeseg.store.layout import Arranged, read_ids, read_layout, save_ids, save_layout
+from bridgeseg.store.layout import Arranged, compact, read_ids, read_layout, save_ids, save_layout
+from bridgeseg.store.sharing import shared
 from bridgeseg.store.sheath import given_surfaces
 from bridgeseg.store.staleness import digest
 
@@ -62,7 +63,7 @@ def _with_own_scale(inspection: Inspection, name: str) -> Photo:
     photo = inspection.photo(name, shapes=False, edits=False)
     edits = read_edits(inspection.folder, name, shapes=False)
     own = None if photo.scale and photo.scale.source == "linked" else photo.scale
-    return replace(photo, defects=(), scale=(edits and edits.fits(photo) and edits.scale) or own)
+    return replace(photo, defects=(), scale=(edits and edits.fits(photo) and edits.scale) or shared(own))
 
 
 def _with_linked_scale(photo: Photo, scale: Scale | None) -> Photo:
@@ -81,7 +82,7 @@ def _arranged(photos: Sequence[Photo], overlaps: Sequence[Overlap], earlier: Seq
         made_from = digest(facts, links)
         identities = {photo.name: photo.identity for photo in members}
         layout += known.get(made_from) or [
-            Arranged(surface, tuple(identities[one.photo] for one in surface.placements), scales, made_from)
+            compact(Arranged(surface, tuple(identities[one.photo] for one in surface.placements), scales, made_from))
             for surface, scales in arrange(members, links)
         ]
     return layout
@@ -91,4 +92,5 @@ def _named(folder: Path, layout: Sequence[Arranged]) -> list[Arranged]:
     naming = Naming(read_ids(folder))
     ids = naming.name_surfaces([arranged.identities for arranged in layout])
     save_ids(folder, naming.ids)
-    return [replace(one, surface=replace(one.surface, id=id)) for one, id in zip(layout, ids, strict=True)]
+    pairs = zip(layout, ids, strict=True)
+    return [one if one.surface.id == id else replace(one, surface=replace(one.surface, id=id)) for one, id in pairs]

@@ -10,6 +10,7 @@ from bridgeseg.files import write_atomic
 from bridgeseg.linking.ids import FORMAT as IDS_FORMAT
 from bridgeseg.linking.ids import Ids
 from bridgeseg.records import Scale
+from bridgeseg.store.sharing import shared
 from bridgeseg.store.versions import FORMAT, DamagedError, decode_versioned, encode, read_derived, read_precious
 from bridgeseg.surfaces import PhysicalDefect, Surface
 
@@ -33,6 +34,12 @@ class _Layout:
 
 
 @dataclass(frozen=True)
+class _UnparsedLayout:
+    format: int
+    arranged: tuple[msgspec.Raw, ...]
+
+
+@dataclass(frozen=True)
 class _Linked:
     format: int
     made_from: str
@@ -40,8 +47,22 @@ class _Linked:
 
 
 def read_layout(folder: Path) -> tuple[Arranged, ...]:
-    layout = read_derived(folder / SURFACES / "layout.json", _Layout)
-    return layout.arranged if layout else ()
+    """Return nothing if the file is missing or damaged. Surfaces are parsed one by one, to share what they repeat."""
+    layout = read_derived(folder / SURFACES / "layout.json", _UnparsedLayout)
+    try:
+        return tuple(compact(msgspec.json.decode(text, type=Arranged)) for text in layout.arranged) if layout else ()
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return ()
+
+
+def compact(arranged: Arranged) -> Arranged:
+    """Return an equal value. Lone photos from one camera have the same frame and scale, which are held once."""
+    surface, (first, *others) = arranged.surface, arranged.surface.placements
+    if others:
+        return arranged
+    placement = replace(first, homography=shared(first.homography), footprint=shared(first.footprint))
+    surface = replace(surface, placements=(placement,), element=shared(surface.element), scale=shared(surface.scale))
+    return replace(arranged, surface=surface)
 
 
 def save_layout(folder: Path, arranged: Sequence[Arranged]) -> None:

@@ -12,6 +12,7 @@ import msgspec
 
 from bridgeseg.records import Line, Photo, Polygon, Scale
 from bridgeseg.scales import Row, ScaleOptions
+from bridgeseg.store.sharing import shared
 from bridgeseg.store.staleness import digest
 from bridgeseg.store.versions import FORMAT, Versioned, decode_versioned, encode
 
@@ -117,7 +118,11 @@ def read_record(path: Path, shapes: bool = True, profiles: bool = False) -> Phot
 
 def read_head(path: Path) -> Head:
     record = decode_versioned(path, first_line(path), _Heads)
-    head, head.origin = record.photo, record.origin
+    head, origin = record.photo, record.origin
+    head.scale, head.run = shared(head.scale), shared(head.run)
+    head.origin = msgspec.structs.replace(
+        origin, finder=shared(origin.finder), sizing=shared(origin.sizing), given=shared(origin.given)
+    )
     head.identity = head.identity or content_key(head.origin.digest, head.name, head.time_s is not None)
     return head
 

@@ -5,12 +5,12 @@ is worked out in memory, so reading writes nothing.
 """
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from bridgeseg import grading
 from bridgeseg.errors import InputError
@@ -32,6 +32,17 @@ if TYPE_CHECKING:
     from bridgeseg.store.folder import Inspection
 
 _LINKING_VERSION = 2  # Raise it when the same sightings would be linked otherwise.
+_RECENT = 2  # How many photos, and how many surfaces' defects, a register keeps at hand.
+
+T = TypeVar("T")
+
+
+def _recall(recent: dict[Hashable, T], make: Callable[..., T], *arguments: Hashable) -> T:
+    """Call `make` unless it was called so lately. An `lru_cache` would tie the register in a cycle, which lingers."""
+    recent[arguments] = result = recent.pop(arguments) if arguments in recent else make(*arguments)
+    if len(recent) > _RECENT:
+        del recent[next(iter(recent))]
+    return result
 
 
 class Register:
@@ -48,8 +59,8 @@ class Register:
         self._surface_of = {one.photo: surface for surface in self.surfaces for one in surface.placements}
         self._ids: dict[str, dict[Sighting, tuple[str, bool]]] = {}  # By surface: a defect's id, and if it is listed.
         # Reports ask for a surface's defects and its photos in turn.
-        self._photo = lru_cache(maxsize=2)(self._read_photo)
-        self._named = lru_cache(maxsize=2)(self._name_defects)
+        self._recent_photos: dict[Hashable, Photo] = {}
+        self._recent_defects: dict[Hashable, list[PhysicalDefect]] = {}
 
     @property
     def ids(self) -> Ids:
@@ -159,6 +170,12 @@ class Register:
     @cached_property
     def _by_id(self) -> dict[str, Surface]:
         return {surface.id: surface for surface in self.surfaces}
+
+    def _photo(self, name: str, shapes: bool) -> Photo:
+        return _recall(self._recent_photos, self._read_photo, name, shapes)
+
+    def _named(self, surface_id: str, shapes: bool, stretches: bool) -> list[PhysicalDefect]:
+        return _recall(self._recent_defects, self._name_defects, surface_id, shapes, stretches)
 
     def _read_photo(self, name: str, shapes: bool) -> Photo:
         return self.inspection.photo(name, shapes=shapes, profiles=self._profiles, rejected=True, doubtful=True)
