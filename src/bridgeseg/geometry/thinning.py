@@ -1,4 +1,7 @@
-"""Thinning many regions at once, at a cost that follows their area and not their boxes."""
+"""Thinning many regions at once, at a cost that follows their area and not their boxes.
+
+scikit-image is slower on large photos, and slow to import; benchmarks/thinning.py compares the two.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -17,7 +17,7 @@ WIDEST_SHARES = np.linspace(0.02, 0.2, 15)
 WIDEST_OF_AT_MOST_PX = 1500.0  # A longer crack counts as this long there, so that a short wide stretch still decides.
 # A crack varies along its length, so the median of another view, which shows another stretch, may lie between these.
 MEDIAN_SHARES = (0.3, 0.65)
-IF_LIT_SHARES = (0.65, 0.85)  # Of the widths by the lips: what the median and the largest width may really be.
+IF_LIT_SHARES = (0.65, 0.9)  # Of the widths by the lips: what the median and the largest width may really be.
 LARGEST_OVER_MEDIAN = 1.6  # Of a typical crack. Lips that read wider still are blotches beside it.
 PROFILE_POINTS = 100
 
