@@ -76,7 +76,7 @@ def _run(
 
     with single_threaded_libraries(), ThreadPoolExecutor(threads, thread_name_prefix="photo") as pool:
         try:
-            yield from _as_completed(partial(pool.submit, work), tasks, _QUEUED_PER_THREAD * threads)
+            yield from _as_completed(lambda task: pool.submit(work, task), tasks, _QUEUED_PER_THREAD * threads)
         finally:
             stopped.set()
 
