@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 OWN_SOURCE = Path(__file__).parent.parent / "src"
-CLASSES, BATCH, TIMED_STEPS, TURNS = 2, 2, 3, 2
+CLASSES, BATCH, TIMED_STEPS, TURNS = 2, 4, 2, 2
 
 
 def crops_per_second(name: str, crop_px: int, mixed: bool) -> float:

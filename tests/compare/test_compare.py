@@ -2,9 +2,12 @@ import json
 import shutil
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pytest
+import torch
 from PIL import Image
+from scipy.stats import ttest_rel
 
 from bridgeseg import InputError
 from bridgeseg.datasets import ReadOptions
@@ -12,7 +15,8 @@ from bridgeseg.evaluation import evaluate
 from bridgeseg.render import render_concrete
 from bridgeseg.training.compare import read_comparison, run_trials
 from bridgeseg.training.compare.results import read_result
-from bridgeseg.training.compare.scores import scores_of
+from bridgeseg.training.compare.scores import scores_of, seed_margins
+from bridgeseg.training.compare.table import make_rows
 from bridgeseg.training.compare.trials import with_test_split
 from bridgeseg.training.predictor import segmenter_of
 from bridgeseg.training.weights import load_net
@@ -193,3 +197,67 @@ def test_ready_files_hold_arms_that_all_differ(path):
 
     assert len(configs) >= 2
     assert all(configs.count(config) == 1 for config in configs)
+
+
+def test_arms_that_train_together_end_as_they_do_alone(finished, copy):
+    slow = '\n[[arm]]\nname = "slow"\nnet = "compact"\npace = 0.5\n'
+    diverging = '\n[[arm]]\nname = "wild"\nnet = "compact"\noptimiser = { rate = 1e9, kind = "sgd", clip = 0 }\n'
+    (copy / "arms.toml").write_text("together = true" + FILE + diverging + slow)
+    comparison = read_comparison(copy / "arms.toml")
+
+    outcome = run_trials(comparison, comparison.trials(), copy / "together")
+
+    assert [line.split(":")[0] for line in outcome.failures] == ["wild.seed0"]
+    assert read_result(copy / "together", comparison.trials(["slow"])[0]).history.step == 2
+    for arm in "compact", "hasty":
+        ours, alone = (load_net(out / f"runs/{arm}.seed0")[0] for out in (copy / "together", finished / "out"))
+        torch.testing.assert_close(ours.state_dict(), alone.state_dict())
+
+
+def test_together_by_the_clock_gives_equal_steps_and_pauses_between_seeds(copy):
+    (copy / "arms.toml").write_text("together = true\nseeds = [0, 1]" + FILE.replace("steps = 3", "minutes = 0.002"))
+    comparison = read_comparison(copy / "arms.toml")
+
+    assert run_trials(comparison, comparison.trials(), copy / "together", stop_after_minutes=1e-9).paused
+
+    first, second, *later = (read_result(copy / "together", trial) for trial in comparison.trials())
+    assert first.history.step == second.history.step > 1
+    assert later == [None, None]
+
+
+@pytest.mark.parametrize(
+    ("together", "setting", "words"),
+    [
+        ("false", "pace = 0.5", "needs `together"),
+        ("true", "pace = 2", "at most 1"),
+        ("true", "batch = 3", "same `batch`"),
+    ],
+)
+def test_what_arms_must_share_to_train_together_is_named(tmp_path, together, setting, words):
+    (tmp_path / "arms.toml").write_text(f"together = {together}{FILE}{setting}")
+
+    with pytest.raises(InputError, match=words):
+        read_comparison(tmp_path / "arms.toml")
+
+
+def test_the_seeds_margin_of_two_arms_is_that_of_a_paired_t_test():
+    scores = np.array([[0.60, 0.66, 0.63], [0.62, 0.67, 0.66]])
+    low, high = ttest_rel(*scores).confidence_interval()
+
+    assert seed_margins(scores).gain == pytest.approx((high - low) / 2)
+
+
+def test_seeds_that_disagree_widen_the_interval_of_a_gain(finished):
+    comparison = read_comparison(finished / "arms.toml")
+    result = read_result(finished / "out", comparison.trials()[0])
+
+    def scoring(seed, hit_px):
+        groups = len(result.counts)
+        counts, confusion = [[[hit_px, 0, 100 - hit_px]]] * groups, [[[900, 0], [100 - hit_px, hit_px]]] * groups
+        return msgspec.structs.replace(result, seed=seed, counts=counts, confusion=confusion)
+
+    def gain(*hits):
+        results = {"compact": [scoring(seed, 50) for seed in range(3)], "hasty": list(map(scoring, range(3), hits))}
+        return make_rows(comparison.arms, results, {})[1].miou_gain
+
+    assert gain(59, 60, 61).low > 0 > gain(40, 60, 80).low

@@ -18,6 +18,7 @@ from bridgeseg.training.weights import load_net, save_weights
 SHALLOW = {"depths": (1, 1, 1, 1), "dilations": (1, 2)}
 CASES = {name: (name, {}) for name in nets.NETWORKS} | {
     "few-shot": ("few-shot", {"blocks": 4, "trained_blocks": 4}),
+    "compact-modules": ("compact-modules", {"spp_dcn": True, "asff": True, "attention": True}),
     "trans-dcn without its parts": ("trans-dcn", SHALLOW | {"mfa": False, "asff": False, "deform": False}),
     "trans-dcn on timm": ("trans-dcn", {"backbone": "mobilenetv2_100", "pyramid": "aspp", "dilations": (1,)}),
     "pid-mhenet, other readings": (
@@ -42,7 +43,7 @@ def trained(request):
     start = {key: parameter.detach().clone() for key, parameter in net.named_parameters()}
     optimiser = make_optimiser(net, Optimiser(rate=1e-5, weight_decay=0))
     # A layer that starts at zero lets no gradient through at first, and a whole branch may be dropped in a step.
-    for _ in range(5 if name == "trans-dcn" else 2):
+    for _ in range(5 if name == "trans-dcn" else 3 if name == "compact-modules" else 2):
         optimiser.zero_grad()
         output = net(torch.randn(2, 3, 37, 45))
         total_loss(output, torch.randint(2, (2, 2, 37, 45), dtype=torch.uint8), Loss(), exclusive=False).backward()

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from bridgeseg.nets.cpu_training import dense_gradient
 from bridgeseg.nets.layers import conv_norm, enlarge
 from bridgeseg.nets.pid_mhenet.attention import CAE, EMA
 from bridgeseg.nets.pid_mhenet.encoder import Skip, plain_convs
@@ -18,7 +19,7 @@ class UpBlock(nn.Module):
         self.convs = nn.Sequential(*plain_convs(skip_width + deep_width, width, 2, batch_norm))
 
     def forward(self, skip: Skip, deep: Tensor) -> Tensor:
-        return self.convs(torch.cat([skip.i, enlarge(deep, 2, corners=True)], 1))
+        return self.convs(torch.cat([skip.i, dense_gradient(enlarge(deep, 2, corners=True))], 1))
 
 
 class DetailChannel(nn.Module):

@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from bridgeseg.errors import InputError
 from bridgeseg.nets.backbone import MOBILENET_WIDTHS, TimmBackbone, mobilenet_stages
+from bridgeseg.nets.cpu_training import Pointwise, attention
 from bridgeseg.nets.trans_dcn.options import EncoderOptions
 from bridgeseg.nets.weights import downloading, read_weights
 
@@ -72,7 +73,7 @@ class SpatialReductionAttention(nn.Module):
             tokens.reshape(maps.shape[0], -1, self.heads, HEAD_WIDTH).transpose(1, 2)
             for tokens in (self.query(maps), self.key(reduced), self.value(reduced))
         )
-        attended = functional.scaled_dot_product_attention(query, key, value)
+        attended = attention(query, key, value)
         return self.output(attended.transpose(1, 2).reshape(maps.shape))
 
 
@@ -84,9 +85,9 @@ class FNN(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.widen = nn.Conv2d(width, 4 * width, 1)
+        self.widen = Pointwise(width, 4 * width)
         self.depthwise = nn.Conv2d(4 * width, 4 * width, 3, padding=1, groups=4 * width)
-        self.narrow = nn.Conv2d(4 * width, width, 1)
+        self.narrow = Pointwise(4 * width, width)
 
     def forward(self, maps: Tensor) -> Tensor:
         return channels_last(self.narrow(functional.gelu(self.depthwise(self.widen(channels_first(maps))))))

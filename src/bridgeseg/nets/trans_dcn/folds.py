@@ -8,7 +8,7 @@ from torch.nn.utils import fuse_conv_bn_eval
 
 from bridgeseg.nets.layers import enlarge
 from bridgeseg.nets.trans_dcn.heads import Head
-from bridgeseg.nets.trans_dcn.mfa import MFA
+from bridgeseg.nets.trans_dcn.mfa import MFA, after_projection
 
 
 def _conv(weight: Tensor, bias: Tensor | None = None, stride: int = 1) -> nn.Conv2d:
@@ -26,19 +26,13 @@ def _with_norm(layers: nn.Sequential) -> tuple[Tensor, Tensor]:
     return fused.weight, fused.get_parameter("bias")
 
 
-def _after(weight: Tensor, projection: nn.Module) -> tuple[Tensor, Tensor]:
-    """Put a 1x1 `projection` in front of a kernel. Return the new kernel, and each tap's share of its bias."""
-    matrix, bias = projection.get_parameter("weight")[:, :, 0, 0], projection.get_parameter("bias")
-    return torch.einsum("omyx,mi->oiyx", weight, matrix), torch.einsum("omyx,m->oyx", weight, bias)
-
-
 class ProjectedReduction(nn.Module):
     """A projection to 768 channels and the strided 3x3 convolution after it, without the 768-channel map between."""
 
     def __init__(self, projection: nn.Module, reduction: nn.Sequential) -> None:
         super().__init__()
         weight, bias = _with_norm(reduction)
-        weight, tap_bias = _after(weight, projection)
+        weight, tap_bias = after_projection(weight, projection)
         self.conv = _conv(weight, bias, stride=2)
         # Taps that fall in the zero padding never saw the projection's bias, so it rides on a map of ones.
         self.edge = _conv(tap_bias[:, None], stride=2)
@@ -55,8 +49,8 @@ class FoldedMFA(nn.Module):
         super().__init__()
         weight, bias = _with_norm(mfa.fuse)
         fourth, third, second, first = weight.chunk(4, 1)
-        third, third_bias = _after(third, mfa.projections[2])
-        fourth, fourth_bias = _after(fourth, mfa.projections[3])
+        third, third_bias = after_projection(third, mfa.projections[2])
+        fourth, fourth_bias = after_projection(fourth, mfa.projections[3])
         self.first = nn.Sequential(ProjectedReduction(mfa.projections[0], mfa.reduce1), _conv(first))
         self.second = nn.Sequential(ProjectedReduction(mfa.projections[1], mfa.reduce2), _conv(second))
         self.third = _conv(third, bias + (third_bias + fourth_bias).flatten())

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from bridgeseg.nets.backbone import RARE_LOGIT
+from bridgeseg.nets.cpu_training import Dropout, dense_gradient
 from bridgeseg.nets.layers import conv_norm, enlarge, he_conv
 from bridgeseg.nets.trans_dcn.options import TransDCNOptions
 
@@ -40,17 +41,17 @@ class Head(nn.Module):
         width = options.decoder_width
         self.layers = nn.Sequential(
             *separable(width + options.asff_width * options.asff, width),
-            nn.Dropout(0.5 * options.dropout),
+            Dropout(0.5 * options.dropout),
             *separable(width, width),
-            nn.Dropout(0.1 * options.dropout),
+            Dropout(0.1 * options.dropout),
             classifier(width, classes, options.subpixel),
         )
 
     def forward(self, context: Tensor, detail: Tensor | None) -> Tensor:
-        context = enlarge(context, 4, corners=True)
+        context = dense_gradient(enlarge(context, 4, corners=True))
         return self.layers(context if detail is None else torch.cat([context, detail], 1))
 
 
 def auxiliary_head(inputs: int, width: int, classes: int) -> nn.Sequential:
     """The FCN head of eq. 11, used only in training: 768@32 to classes@32."""
-    return nn.Sequential(*conv_norm(inputs, width, 3, nn.LeakyReLU), nn.Dropout(0.1), nn.Conv2d(width, classes, 1))
+    return nn.Sequential(*conv_norm(inputs, width, 3, nn.LeakyReLU), Dropout(0.1), nn.Conv2d(width, classes, 1))

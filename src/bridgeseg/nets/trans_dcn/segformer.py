@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor, nn
 
+from bridgeseg.nets.cpu_training import dense_gradient
 from bridgeseg.nets.layers import conv_norm, crop_to, enlarge, pad_to
 from bridgeseg.nets.trans_dcn.encoder import build_encoder
 from bridgeseg.nets.trans_dcn.heads import classifier, to_full_size
@@ -24,7 +25,7 @@ class SegFormer(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         stages = self.encoder(pad_to(images, 32))
         first, *deeper = (project(maps) for project, maps in zip(self.projections, stages, strict=True))
-        aligned = [first, *(enlarge(maps, 2**level) for level, maps in enumerate(deeper, 1))]
+        aligned = [first, *(dense_gradient(enlarge(maps, 2**level)) for level, maps in enumerate(deeper, 1))]
         return crop_to(to_full_size(self.head(torch.cat(aligned, 1)), self.subpixel), images)
 
     def encoder_parameters(self) -> Iterator[nn.Parameter]:

@@ -4,6 +4,7 @@ import torch
 from timm.layers import DropPath
 from torch import Tensor, nn
 
+from bridgeseg.nets.cpu_training import Pointwise
 from bridgeseg.nets.layers import conv_norm, he_conv
 from bridgeseg.nets.trans_dcn.deformable import DeformableConv
 from bridgeseg.nets.trans_dcn.norms import PooledNorm, SharedConvNorm
@@ -32,7 +33,7 @@ class DeformableBranch(nn.Module):
         self.norm = nn.BatchNorm2d(width)
         self.se = SE(width) if options.se else nn.Identity()
         self.mlp = (
-            nn.Sequential(nn.Conv2d(width, 4 * width, 1), nn.LeakyReLU(), nn.Conv2d(4 * width, width, 1))
+            nn.Sequential(Pointwise(width, 4 * width), nn.LeakyReLU(), Pointwise(4 * width, width))
             if options.mlp
             else nn.Identity()
         )

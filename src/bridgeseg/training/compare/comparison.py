@@ -18,6 +18,7 @@ SET_AT_THE_TOP = ("data", "seed")
 SAME_FOR_ALL = (*BUDGETS, "read", "classes")
 # Arms that train together share their crops, their device and their clock.
 SAME_WHEN_TOGETHER = ("batch", "crop_px", "zoom", "view_px", "enlarge", "augment", "validations", "device")
+MOST_TOGETHER = 32  # PyTorch has this many CUDA streams, and each arm needs its own.
 
 
 class _File(Struct, forbid_unknown_fields=True):
@@ -113,6 +114,8 @@ def _check_together(comparison: Comparison, path: Path) -> None:
         if any("pace" in trial.settings for trial in trials):
             raise InputError(f"{path}: `pace` needs `together = true` at the top of the file.")
         return
+    if len(trials) > MOST_TOGETHER:
+        raise InputError(f"{path}: at most {MOST_TOGETHER} arms can train together.")
     configs = [trial.config for trial in trials]
     if any(config.teacher for config in configs):
         raise InputError(f"{path}: arms that train together cannot have a teacher.")

@@ -96,15 +96,15 @@ def markdown(title: str, rows: Sequence[Row], by_arm: Mapping[str, list[Result]]
         f"# {_plain(title)}",
         f"Scores in % on {sum(results[0].test_photos)} test photos, with 95% intervals. "
         f"mIoU and mPA include the background. Trained on: {devices}.",
-        _grid(["Arm", *rows[0].scores], scores),
-        _grid(["Arm", "mIoU gain", "mIoU by seed", "Steps", "Parameters, M", "GMAC", "Latency, ms"], rest),
+        grid(["Arm", *map(_plain, rows[0].scores)], scores),
+        grid(["Arm", "mIoU gain", "mIoU by seed", "Steps", "Parameters, M", "GMAC", "Latency, ms"], rest),
         f"{luck} GMAC and latency are for one tile of 512 x 512 px, the latency in ONNX Runtime on one thread.",
     ]
     return "\n\n".join(paragraphs) + "\n"
 
 
-def _grid(header: list[str], rows: list[list[str]]) -> str:
-    cells = [[_plain(cell) for cell in row] for row in (header, *rows)]
+def grid(header: list[str], rows: list[list[str]]) -> str:
+    cells = [header, *rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     cells.insert(1, ["-" * width for width in widths])
     return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in cells)
