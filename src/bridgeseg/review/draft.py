@@ -54,15 +54,21 @@ class PhotoDraft:
 class Draft:
     """The photos that a request has touched, and the decisions that span photos. Hold the edits' lock meanwhile."""
 
-    def __init__(self, inspection: Inspection, findings: Mapping[str, int], pixels: Callable[[Photo], Pixels]) -> None:
-        self.inspection, self._findings, self._pixels = inspection, findings, pixels
+    def __init__(
+        self,
+        inspection: Inspection,
+        findings: Mapping[str, int],
+        found: Callable[[str], Photo],
+        pixels: Callable[[Photo], Pixels],
+    ) -> None:
+        self.inspection, self._findings, self._found, self._pixels = inspection, findings, found, pixels
         self.photos: dict[str, PhotoDraft] = {}
         self.decisions = self.decisions_before = read_decisions(inspection.folder)
         self.warnings: list[str] = []
 
     def photo(self, name: str) -> PhotoDraft:
         if name not in self.photos:
-            found = self.inspection.photo(name, edits=False, doubtful=True)
+            found = self._found(name)
             edits = current_edits(self.inspection.folder, found, lambda: self._pixels(found)) or no_edits(found)
             if not edits.fits(found):
                 path = self.inspection.edits_path(name)

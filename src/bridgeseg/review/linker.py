@@ -36,7 +36,7 @@ class Linker:
         self._made_from: object = None
         self._count = self._placings = 0
         self._ended_at = self._took_s = 0.0  # Of the latest linking.
-        self._is_awaited = False
+        self._is_awaited = self._has_followed = False
         self.busy = False  # What the page has is not the last word.
         self.problem: str | None = None
 
@@ -52,6 +52,10 @@ class Linker:
     def follow(self, linking: Linking, *, inspecting: bool) -> None:
         """Begin to link whatever has changed."""
         self._count = len(linking)
+        is_first, self._has_followed = not self._has_followed, True
+        if is_first and not self._few:  # The page does not wait, and needs the cores for its first screen.
+            self.busy = True
+            return
         made_from = (linking, self._files())
         if not self._working.acquire(timeout=_LONGEST_WAIT_S if self._few else 0):
             self.busy = True

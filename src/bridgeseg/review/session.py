@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,7 @@ from bridgeseg.store.stale_pictures import note_first_edit
 from bridgeseg.store.versions import FORMAT
 
 UNSEEN_CLASSES = ("delamination",)  # Offered for a defect that no photo shows.
+_KEPT_RECORDS = 4  # The photo on screen, the one before, and the two that the page fetches ahead.
 
 
 class Review:
@@ -55,6 +57,7 @@ class Review:
         self._clock, self._history, self._pictures = Clock(), UndoHistory(), RecentPhotos()
         self.index, self.linker = Index(self.folder, self._clock), Linker(self.folder, self._clock)
         self._header_time = 0
+        self._records = lru_cache(_KEPT_RECORDS)(self._read_record)
         self._map: tuple[str, TiledMap] | None = None
         self._map_lock = threading.Lock()
 
@@ -126,7 +129,7 @@ class Review:
         """Return one photo in full, rejected and doubtful defects included."""
         inspection = self.inspection
         while True:
-            times, found = times_of(inspection, name), inspection.photo(name, edits=False, doubtful=True)
+            times, found = times_of(inspection, name), self._found(name)
             edits = current_edits(self.folder, found, lambda: self._picture(found).pixels())  # noqa: B023
             edits = edits if edits and edits.fits(found) else None
             photo = lay_over(found, edits, inspection.grade) if edits else found
@@ -174,7 +177,7 @@ class Review:
             return self._save(draft, reshapes=True)[1]
 
     def _draft(self, findings: Mapping[str, int]) -> Draft:
-        return Draft(self.inspection, findings, lambda photo: self._picture(photo).pixels())
+        return Draft(self.inspection, findings, self._found, lambda photo: self._picture(photo).pixels())
 
     def _save(self, draft: Draft, *, reshapes: bool) -> tuple[dict[str, Edits], dict[str, Any]]:
         """Write a draft. Returns the edits that have changed, and the reply for the page."""
@@ -201,6 +204,13 @@ class Review:
             for name, one in draft.photos.items()
         ]
         return changed, {"photos": summaries, "warnings": draft.warnings}
+
+    def _found(self, name: str) -> Photo:
+        """Return the model's output for a photo. Parsing it is most of a save, and the page has just shown it."""
+        return self._records(name, times_of(self.inspection, name)[0])
+
+    def _read_record(self, name: str, written_at: int) -> Photo:
+        return self.inspection.photo(name, edits=False, doubtful=True)
 
     def _warm(self, name: str) -> None:
         with suppress(InputError, OSError):  # The page is told when it asks.
