@@ -179,10 +179,8 @@ def _map(register: Register, surface_id: str) -> msgspec.Raw:
 def _ground(surface: Surface) -> dict[str, Any]:
     import shapely
 
-    from bridgeseg.mapping.exposure import ground_of
-
     nearest_first = sorted(
-        surface.placements, key=lambda one: shapely.Polygon(ground_of(one)).area / (one.width * one.height)
+        surface.placements, key=lambda one: shapely.Polygon(one.ground).area / (one.width * one.height)
     )
     return {
         "width": surface.width,
@@ -191,7 +189,7 @@ def _ground(surface: Surface) -> dict[str, Any]:
         "notes": surface.notes,
         "gaps": [gap.box for gap in surface.gaps],
         "pixels": digest(surface.placements),
-        "photos": [{"photo": one.photo, "footprint": ground_of(one).tolist()} for one in nearest_first],
+        "photos": [{"photo": one.photo, "footprint": one.ground.tolist()} for one in nearest_first],
     }
 
 
