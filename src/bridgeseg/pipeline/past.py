@@ -56,7 +56,8 @@ def keep_settings(
             more = f" and {len(lacking) - 1:,} more" if len(lacking) > 1 else ""
             notify(f"New photos have the default {what}, unlike earlier ones: {lacking[0]}{more}. See --{what}.")
     no_overlap = bool(heads) and all(head.origin.given.no_overlap for head in heads)
-    settings = inspection.settings | (_usual(inspection, own) if own else {}) | {"no_overlap": no_overlap}
+    commonest = _commonest_settings(inspection, own) if own else {}
+    settings = inspection.settings | commonest | {"no_overlap": no_overlap}
     # A photo that was thought to be on another card may have turned up under a new name.
     elsewhere = tuple(
         name for name in inspection.elsewhere if inspection.record_path(name).exists() or inspection.video(name)
@@ -78,7 +79,7 @@ _GRADED_BY: dict[str, Callable[[Inspection, Head], object]] = {
 }
 
 
-def _usual(inspection: Inspection, heads: Sequence[Head]) -> dict[str, Any]:
+def _commonest_settings(inspection: Inspection, heads: Sequence[Head]) -> dict[str, Any]:
     """Return the rules, material and marker size that most of these photos have."""
     name, material, marker_mm = mode(
         (head.run, head.origin.given.material, head.origin.given.scale.marker_mm) for head in heads

@@ -21,6 +21,7 @@ TaskProgress = Callable[[Task, float], None]  # Hears the share of a long task t
 Runner = Callable[[Job, Detector, Sequence[Task], TaskProgress], Generator[Outcome, None, None]]
 
 _MEGAPIXELS_PER_CORE = 25  # Of photos in memory at once. A larger photo is worked on alone.
+_MIN_MEGAPIXELS = 100  # Two of a drone's 48 MP photos: with one, all cores but one would wait while it is decoded.
 _MAX_MEGAPIXELS = 200  # However many cores there are.
 _VIDEO_MEGAPIXELS = 16  # What a video counts for: a frame and those that its decoder holds.
 _SPARE_PHOTOS = 1  # More than there are cores, so that one photo's tiles wait while another is measured.
@@ -60,7 +61,7 @@ def on_threads(cores: int) -> Runner:
 def _run(
     cores: int, job: Job, detector: Detector, tasks: Sequence[Task], progress: TaskProgress
 ) -> Generator[Outcome, None, None]:
-    budget = _MemoryBudget(min(_MEGAPIXELS_PER_CORE * cores, _MAX_MEGAPIXELS))
+    budget = _MemoryBudget(min(max(_MEGAPIXELS_PER_CORE * cores, _MIN_MEGAPIXELS), _MAX_MEGAPIXELS))
     threads = min(cores + _SPARE_PHOTOS, _MAX_PHOTOS) if cores > 1 else 1
     stopped = threading.Event()
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from bridgeseg.files import write_atomic
 from bridgeseg.records import UNLISTED, Photo, Region
+from bridgeseg.store.carry_over import carry_over
 from bridgeseg.store.edits import edits_lock, lay_over, read_edits, settle_edits, write_edits
 from bridgeseg.store.folder import SCRATCH, Inspection
 from bridgeseg.store.record import Origin, encode_record, identified
@@ -33,7 +34,6 @@ def save_photo(
     Its review is carried over to the new findings. Safe from many threads or machines at once, for different photos,
     while one run holds the folder. `canvas` spares reducing the photo again.
     """
-    from bridgeseg.store.carry_over import carry_over
     from bridgeseg.store.mask_png import write_mask
     from bridgeseg.store.pictures import Canvas
 
