@@ -1,6 +1,6 @@
 """Score and time `bridgeseg cable` on simulated climbs.
 
-cables.py accuracy FOLDER [--first-seed N] [--climbs N] [--length-m M]
+cables.py accuracy FOLDER [--family first|second] [--first-seed N] [--climbs N] [--length-m M]
 cables.py speed FOLDER
 
 The climbs are written to FOLDER and used again by later runs. `speed` compares the command with the recording's
@@ -12,42 +12,65 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import av
 import msgspec
 import numpy as np
+from other_sheaths import simulate_other
 
+from bridgeseg.cable.rig import read_rig
 from bridgeseg.cable.run import inspect_cable
 from bridgeseg.cable.simulator.climb import PERIOD_MM, Climb, simulate
 from bridgeseg.cable.simulator.scoring import Outcome, score
 from bridgeseg.cable.simulator.surface import TrueDefect
 from bridgeseg.media.video import Video
 
+FPS = 12.5  # Of the scored climbs: half the usual frames, which halves the work and is harder to follow.
 
-def recorded(folder: Path, climb: Climb) -> list[TrueDefect]:
+
+def recorded(folder: Path, climb: Climb) -> None:
     if not (folder / "truth.json").exists():
         simulate(folder, climb)
-    return msgspec.json.decode((folder / "truth.json").read_bytes(), type=list[TrueDefect])
 
 
-def accuracy(folder: Path, seeds: range, length_m: float, model: str) -> None:
-    outcomes, false_alarms = list[Outcome](), 0
-    for seed in seeds:
+def scored_climb(folder: Path, family: str, seed: int, length_m: float) -> Path:
+    """Simulate a climb, unless it is there already, and return its folder."""
+    here = folder / f"{family}{seed}-{length_m:g}m"
+    if family == "first":
         # Every fourth rig is tilted, and the direction of travel and of the clock take turns.
         tilt = {"tilt_deg": 30, "distance_mm": 105} if seed % 4 == 3 else {}
-        climb = Climb(seed, length_m, defects_per_m=8, up_the_frame=seed % 3 > 0, clockwise=seed % 2 == 0, **tilt)
-        here = folder / f"seed{seed}-{length_m:g}m"
-        truth = recorded(here, climb)
+        ways = {"up_the_frame": seed % 3 > 0, "clockwise": seed % 2 == 0}
+        recorded(here, Climb(seed, length_m, defects_per_m=8, fps=FPS, **ways, **tilt))
+    elif not (here / "truth.json").exists():
+        simulate_other(here, seed, length_m, FPS)
+    return here
+
+
+def accuracy(climbs: Iterable[Path], length_m: float, model: str) -> None:
+    outcomes, false_alarms, doubtful, kept = list[Outcome](), list[int](), 0, 0
+    for here in climbs:
+        truth = msgspec.json.decode((here / "truth.json").read_bytes(), type=list[TrueDefect])
         inspection = inspect_cable(here / "rig.toml", here / "out", [model], notify=print)
-        own, false = score(truth, [one for photo in inspection.photos() for one in photo.defects], climb.diameter_mm)
-        print(f"seed {seed}: {sum(len(one.found) == 1 for one in own)} of {len(own)} once, {len(false)} false alarms")
-        outcomes, false_alarms = outcomes + own, false_alarms + len(false)
-    once, metres = [one for one in outcomes if len(one.found) == 1], length_m * len(seeds)
+        found = [one for photo in inspection.photos(doubtful=True) for one in photo.defects]
+        listed, diameter_mm = (
+            [one for one in found if one.status != "doubtful"],
+            read_rig(here / "rig.toml").diameter_mm,
+        )
+        own, false = score(truth, listed, diameter_mm)
+        with_doubtful = score(truth, found, diameter_mm)[0]
+        kept += sum(bool(wider.found) and not one.found for one, wider in zip(own, with_doubtful, strict=True))
+        print(f"{here.name}: {sum(len(one.found) == 1 for one in own)} of {len(own)} once, {len(false)} false alarms")
+        outcomes, doubtful = outcomes + own, doubtful + len(found) - len(listed)
+        false_alarms.append(len(false))
+    once, metres = [one for one in outcomes if len(one.found) == 1], length_m * len(false_alarms)
     print(f"{len(once)} of {len(outcomes)} defects listed once ({len(once) / len(outcomes):.1%}) in {metres:g} m")
     print(f"missed {sum(not one.found for one in outcomes)}, split {sum(len(one.found) > 1 for one in outcomes)}")
-    print(f"false alarms {false_alarms} ({10 * false_alarms / metres:.2f} in 10 m)")
+    print(f"false alarms {sum(false_alarms)} ({10 * sum(false_alarms) / metres:.2f} in 10 m)")
+    print(f"most on one sheath {max(false_alarms)}; sheaths with any {np.count_nonzero(false_alarms)}")
+    print(f"doubtful candidates {doubtful}, which hold {kept} of the missed defects")
     print(f"right class {np.mean([one.found[0].label == one.true.label for one in once]):.1%}")
     for name, errors, limit in (
         ("along, mm", [one.along_error_mm for one in once], 5),
@@ -116,13 +139,15 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("what", choices=("accuracy", "speed"))
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--first-seed", type=int, default=800)
-    parser.add_argument("--climbs", type=int, default=16)
-    parser.add_argument("--length-m", type=float, default=1.5)
+    parser.add_argument("--family", choices=("first", "second"), default="first")
+    parser.add_argument("--first-seed", type=int, default=2000)
+    parser.add_argument("--climbs", type=int, default=48)
+    parser.add_argument("--length-m", type=float, default=1.0)
     parser.add_argument("--model", default="sheath")
     options = parser.parse_args()
     if options.what == "speed":
         speed(options.folder, options.model)
     else:
         seeds = range(options.first_seed, options.first_seed + options.climbs)
-        accuracy(options.folder, seeds, options.length_m, options.model)
+        climbs = (scored_climb(options.folder, options.family, seed, options.length_m) for seed in seeds)
+        accuracy(climbs, options.length_m, options.model)

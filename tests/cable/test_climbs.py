@@ -101,10 +101,11 @@ def test_each_defect_is_listed_once_through_stops_a_reversal_and_twist(climb, mo
     [
         {"up_the_frame": False, "clockwise": False, "twist_deg_m": -40},
         {"tilt_deg": 30, "distance_mm": 100},
+        {"look": Look((235, 235, 235), grain=6, dimples_mm=20), "speed_m_min": 20},
         {"roll_deg": 90, "size": (240, 240), "cameras": 6},
         {"look": Look((235, 235, 235)), "odometer": True, "twist_deg_m": 0},
     ],
-    ids=["mirrored", "tilted", "rolled", "bare with odometer"],
+    ids=["mirrored", "tilted", "dimpled", "rolled", "bare with odometer"],
 )
 def test_other_rigs(model, tmp_path, changes):
     truth = simulate(tmp_path, replace(CLIMB, halts=False, **changes))

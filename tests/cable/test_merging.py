@@ -1,18 +1,16 @@
 from itertools import pairwise
 
-import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridgeseg.cable.joining import group_pieces, is_defect, pieces_of, whole_region
-from bridgeseg.cable.ribs import is_rib
+from bridgeseg.cable.joining import group_pieces, whole_region
+from bridgeseg.cable.pieces import pieces_of
 from bridgeseg.cable.rims import snapped
 from bridgeseg.cable.simulator.stills import stills
 from bridgeseg.cable.sweep import covering
 from bridgeseg.cable.unrolling import Grid, Mosaic
-from bridgeseg.geometry import stroke
 from bridgeseg.records import Region
 
 GRID = Grid(px_per_m=2000, rows=400)
@@ -56,7 +54,7 @@ def test_what_one_view_of_three_shows_is_dropped():
     assert not defects_of((0, 0, {"scratch": glint}), (0, 0, {"scratch": glint * 0}), (0, 0, {"scratch": glint * 0}))
 
 
-@pytest.mark.parametrize(("gap_px", "count"), [(4, 1), (60, 2)])
+@pytest.mark.parametrize(("gap_px", "count"), [(4, 1), (28, 1), (70, 2)])
 def test_a_short_break_does_not_split_a_crack(gap_px, count):
     part = {"crack": np.full((2, 80), 255, np.uint8)}
 
@@ -73,13 +71,6 @@ def test_few_frames_cover_any_way(strides):
     assert len(chosen) <= np.ptp(places) / 30 + 3
 
 
-@pytest.mark.parametrize(("chance", "length_px", "listed"), [(220, 80, True), (140, 80, False), (220, 10, False)])
-def test_faint_and_tiny_marks_are_not_listed(chance, length_px, listed):
-    (region,) = defects_of((0, 0, {"crack": np.full((2, length_px), chance, np.uint8)}))
-
-    assert is_defect(region, {"crack": 0.75}, min_size_px=12) == listed
-
-
 @pytest.mark.parametrize("side", [52, 68])
 def test_a_loose_outline_moves_onto_the_patch_unless_none_shows(side):
     picture = np.full((160, 160, 3), 200, np.uint8)
@@ -88,27 +79,6 @@ def test_a_loose_outline_moves_onto_the_patch_unless_none_shows(side):
 
     picture[50:110, 50:110] = (90, 70, 40)
     assert snapped(picture, loose).box == (50, 50, 110, 110)
-
-
-@pytest.mark.parametrize(
-    ("slope", "reach_px", "rib"), [(0.9, 900, True), (-0.5, 900, True), (0.9, 45, False), (0, 900, False)]
-)
-def test_only_a_slanting_line_that_runs_on_is_a_rib(slope, reach_px, rib):
-    picture = np.random.default_rng(0).normal(190, 4, (GRID.rows, 2000, 3)).astype(np.uint8)
-    for turn in range(-3, 4):
-        ends = [(1000 + way, round(200 + slope * way + turn * GRID.rows)) for way in (-reach_px, reach_px)]
-        cv2.line(picture, *ends, (160, 160, 160), 2, cv2.LINE_AA)
-    found = stroke([(960, 200 - 40 * slope), (1040, 200 + 40 * slope)], 3, picture.shape, "scratch")
-
-    assert is_rib(picture, found, GRID) == rib
-
-
-@pytest.mark.parametrize(("label", "weld"), [("scratch", True), ("crack", False)])
-def test_a_ring_round_the_cable_is_a_weld_unless_it_looks_like_a_crack(label, weld):
-    picture = np.random.default_rng(0).normal(190, 4, (GRID.rows, 600, 3)).astype(np.uint8)
-    picture[:, 298:302] -= 30
-
-    assert is_rib(picture, stroke([(300, 20), (300, 90)], 4, picture.shape, label), GRID) == weld
 
 
 def test_training_frames_depend_on_their_seed_alone():

@@ -13,7 +13,7 @@ import numpy as np
 
 from bridgeseg.cable.fixed_parts import clear_view, lighting
 from bridgeseg.cable.footage import Footage, Still, ahead
-from bridgeseg.cable.matching import texture_of, window_of
+from bridgeseg.cable.matching import periodicity, texture_of, window_of, without_periodic
 from bridgeseg.cable.odometer import read_odometer
 from bridgeseg.cable.overlaps import compare_neighbours
 from bridgeseg.cable.rig import Rig
@@ -28,6 +28,7 @@ from bridgeseg.records import Floats, Mask, Rgb
 FIRST_LOOK_FRAMES, FIRST_LOOK_SAMPLES = 3000, 15
 MOST_SAMPLES = 80
 APART_CELLS = 8  # Samples closer than this are of one place.
+PERIODIC_FROM = 0.1  # A sheath that matches itself this well fits at many shifts, so its pattern is filtered out.
 BLACK = 22  # A strip with nothing brighter shows nothing: the lamp failed, or the lens was covered.
 
 
@@ -62,8 +63,8 @@ def first_pass(
 ) -> FirstPass:
     """Play every recording once. `progress` hears the share that is done."""
     readings = read_odometer(Path(rig.odometer)) if rig.odometer else None
-    windows = [window_of(clear) for clear in _first_look(footage, strips, pool)]
-    tracker, frames = Tracker(len(windows[0])), [array("d") for _ in footage]
+    windows, periodic = _first_look(footage, strips, pool)
+    tracker, frames = Tracker(len(windows[0]), periodic), [array("d") for _ in footage]
     samples, stride = list[tuple[float, dict[int, Rgb]]](), 1
     for count, shots in enumerate(_play(footage, strips, windows, tracker, pool)):
         for shot in shots:
@@ -94,8 +95,11 @@ def first_pass(
     return FirstPass(route, views, clockwise, (*route.notes, *notes))
 
 
-def _first_look(footage: Sequence[Footage], strips: Sequence[Strip], pool: Executor) -> list[Mask]:
-    """Follow the robot a little way, to learn where its own parts are: a mark could match their edges by chance."""
+def _first_look(footage: Sequence[Footage], strips: Sequence[Strip], pool: Executor) -> tuple[list[Floats], bool]:
+    """Follow the robot a little way, and return each camera's window and whether the sheath is periodic.
+
+    The windows leave out the robot's own parts: a mark could match their edges by chance.
+    """
     insides = [strip.px_per_mm > 0 for strip in strips]
     tracker, samples, due = Tracker(len(insides[0])), [list[Rgb]() for _ in strips], 0.0
     playing = _play(footage, strips, [window_of(inside) for inside in insides], tracker, pool)
@@ -106,7 +110,11 @@ def _first_look(footage: Sequence[Footage], strips: Sequence[Strip], pool: Execu
                 samples[shot.camera].append(strips[shot.camera].unroll(shot.frame.rgb()))
             if max(map(len, samples)) == FIRST_LOOK_SAMPLES:
                 break
-    return [clear_view(np.array(seen), inside) for seen, inside in zip(samples, insides, strict=True)]
+    windows = [window_of(clear_view(np.array(seen), inside)) for seen, inside in zip(samples, insides, strict=True)]
+    textures = [
+        texture_of(one[..., 1], window) for seen, window in zip(samples, windows, strict=True) for one in seen[::3]
+    ]
+    return windows, bool(textures) and periodicity(textures) > PERIODIC_FROM
 
 
 def _play(
@@ -114,17 +122,19 @@ def _play(
 ) -> Iterator[list[_Shot]]:
     """Yield the cameras' frames moment by moment, each once the tracker has taken it."""
     cameras = enumerate(zip(footage, strips, windows, strict=True))
-    streams = [ahead(_shots(camera, *each), pool) for camera, each in cameras]
+    streams = [ahead(_shots(camera, *each, tracker.periodic), pool) for camera, each in cameras]
     for shots in _moments(streams, 0.99 / max(one.fps for one in footage)):
         tracker.add(Moment(shots[0].time_s, {shot.camera: (shot.time_s, shot.texture) for shot in shots}))
         yield shots
 
 
-def _shots(camera: int, footage: Footage, strip: Strip, window: Floats) -> Iterator[_Shot]:
+def _shots(camera: int, footage: Footage, strip: Strip, window: Floats, periodic: bool) -> Iterator[_Shot]:
     for frame, grey in footage.greys():
         unrolled = strip.unroll(grey)
         if unrolled.max() > BLACK:
-            yield _Shot(frame.time_s + footage.camera.delay_s, camera, frame, texture_of(unrolled, window))
+            texture = texture_of(unrolled, window)
+            texture = without_periodic(texture, window) if periodic else texture
+            yield _Shot(frame.time_s + footage.camera.delay_s, camera, frame, texture)
 
 
 def _moments(streams: Sequence[Iterator[_Shot]], within_s: float) -> Iterator[list[_Shot]]:

@@ -4,7 +4,7 @@ Whatever rides with the camera (robot parts, shadows, glare, dirt on the lens) c
 opposite. Subtracting the mirrored correlation therefore leaves only what moved, even of parts that nobody noticed.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import cv2
 import numpy as np
@@ -18,6 +18,8 @@ LEAST_SHIFT_CELLS = 4  # Nearer to no shift, a peak is bent by its own mirror im
 LEAST_SIGNIFICANCE = 7.5  # In standard deviations of the correlation.
 LEAST_CORRELATION = 0.05
 LEAST_PEAK = 150  # About that of one dark speck; a video codec's own patterns stay below it.
+PEAK_BINS, FLOOR_BINS = 3, 41  # The sides over which a spectrum is averaged for its peaks, and for the floor below.
+PEAK_OVER_FLOOR = 2.5
 
 
 def window_of(clear: Mask) -> Floats:
@@ -31,6 +33,32 @@ def texture_of(strip: NDArray[np.generic], window: Floats) -> Floats:
     smooth = cv2.GaussianBlur(strip.astype(np.float32), (5, 5), 0.9)
     detail = smooth - cv2.blur(smooth, (1, 9))
     return detail * window / np.sqrt(np.sqrt(cv2.blur(detail * detail, (7, 7)) + 0.25))
+
+
+def periodicity(textures: Sequence[Floats]) -> float:
+    """Return how well textures match themselves further along the cable, as dimples and corrugations do."""
+    reach = int(REACH * len(textures[0]))
+    along = correlate(((texture, texture) for texture in textures), reach, 1)[reach:].max(axis=1)
+    beyond_first_dip = along[np.argmax(along <= 0) :]
+    return float(beyond_first_dip.max() / (along[0] + 1e-3))
+
+
+def without_periodic(texture: Floats, window: Floats) -> Floats:
+    """Notch the peaks out of a texture's spectrum. What is left is the grain, which fits at one shift only."""
+    rows, columns = texture.shape
+    below, beside = (cv2.getOptimalDFTSize(side) - side for side in texture.shape)
+    spectrum = cv2.dft(
+        cv2.copyMakeBorder(texture, 0, below, 0, beside, cv2.BORDER_CONSTANT), flags=cv2.DFT_COMPLEX_OUTPUT
+    )
+    power = np.square(spectrum).sum(axis=2) + 1e-3
+    floor = np.exp(_wrapped_mean(np.log(power), FLOOR_BINS))
+    gain = np.minimum(PEAK_OVER_FLOOR * floor / _wrapped_mean(power, PEAK_BINS), 1) ** 1.5
+    return cv2.idft(spectrum * gain[..., None], flags=cv2.DFT_REAL_OUTPUT | cv2.DFT_SCALE)[:rows, :columns] * window
+
+
+def _wrapped_mean(plane: Floats, side: int) -> Floats:
+    margin = side // 2
+    return cv2.blur(np.pad(plane, margin, "wrap"), (side, side))[margin:-margin, margin:-margin]
 
 
 def correlate(pairs: Iterable[tuple[Floats, Floats]], reach: int, side: int) -> Floats:

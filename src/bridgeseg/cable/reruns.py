@@ -11,7 +11,7 @@ from itertools import product
 import cv2
 import numpy as np
 
-from bridgeseg.cable.joining import family_of
+from bridgeseg.cable.pieces import family_of
 from bridgeseg.cable.unrolling import Grid
 from bridgeseg.errors import InputError
 from bridgeseg.geometry import merge, regions_of

@@ -31,4 +31,6 @@ def snapped(picture: Rgb, region: Region) -> Region:
     core = depth > BAND_PX
     parts = regions_of(region.label, core | ((share > 0.5) & (depth >= -BAND_PX)), left, top)
     parts = [part for part in parts if np.count_nonzero(part.mask) > BAND_PX**2 / 2]
-    return replace(merge(parts, region.label), confidence=region.confidence) if parts else region
+    return (
+        replace(merge(parts, region.label), confidence=region.confidence, doubtful=region.doubtful) if parts else region
+    )

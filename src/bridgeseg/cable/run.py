@@ -13,15 +13,16 @@ import numpy as np
 from bridgeseg.cable.coverage import blind_patches, doubtful_span
 from bridgeseg.cable.first_pass import FirstPass, first_pass
 from bridgeseg.cable.footage import Footage
-from bridgeseg.cable.joining import rule_of
 from bridgeseg.cable.rays import Lens
 from bridgeseg.cable.reruns import stored_identities
 from bridgeseg.cable.rig import Rig, read_rig
 from bridgeseg.cable.rig_picture import rig_picture
+from bridgeseg.cable.second_look import with_novelty
 from bridgeseg.cable.stretches import Cut, cut_up, save_stretches
 from bridgeseg.cable.strips import Strip, strips_of
 from bridgeseg.cable.sweep import Sweep, sweep
 from bridgeseg.cable.unrolling import grid_for
+from bridgeseg.cable.verdicts import LISTED_FROM
 from bridgeseg.errors import InputError, UsageError
 from bridgeseg.files import write_atomic
 from bridgeseg.mapping.unrolled import coverage_text
@@ -61,7 +62,7 @@ def inspect_cable(
         writing(out, model.classes, settings, notify) as inspection,
         tempfile.TemporaryDirectory(prefix=".tiles-", dir=inspection.folder) as scratch,
         single_threaded_libraries(),
-        ThreadPoolExecutor(min(cores, len(footage)), thread_name_prefix="camera") as pool,
+        ThreadPoolExecutor(cores, thread_name_prefix="camera") as pool,
     ):
         found = first_pass(rig, footage, strips, pool, lambda share: progress(0.35 * share, 1))
         picture = rig_picture(footage, strips, [v.clear for v in found.views], found.clockwise)
@@ -69,7 +70,8 @@ def inspect_cable(
         swept = sweep(
             found, grid_for(rig, found), model, Path(scratch), pool, lambda share: progress(0.35 + share / 2, 1)
         )
-        run = save_run(inspection.folder, _run_of(inspection, model, swept))
+        swept.pieces = with_novelty(swept, pool)
+        run = save_run(inspection.folder, _run_of(inspection, model))
         notes = _store(inspection, rig, found, swept, run, lambda share: progress(0.85 + 0.15 * share, 1))
         place_and_link(inspection, cores)
         problems = {path: line for one in footage for path, line in one.problems.items()}
@@ -119,12 +121,12 @@ def _open_rig(
     return rig, footage, strips_of(lenses), failures
 
 
-def _run_of(inspection: Inspection, model: Segmenter, swept: Sweep) -> Run:
+def _run_of(inspection: Inspection, model: Segmenter) -> Run:
     return Run(
         version=inspection.settings["version"],
         models=tuple(inspection.settings["models"]),
         classes=model.classes,
-        listing_confidence={label: rule_of(label, swept.thresholds).min_confidence for label in model.classes},
+        listing_confidence=dict.fromkeys(model.classes, LISTED_FROM),
         rules=inspection.rules,
     )
 
@@ -174,7 +176,9 @@ def _forget_others(inspection: Inspection, cuts: Sequence[Cut]) -> list[str]:
 def _prune_frames(inspection: Inspection) -> None:
     """Remove the best frames that no defect names any more, be it the model's or the reviewer's."""
     versions = product(inspection.names(removed=True), (True, False))
-    photos = (inspection.photo(name, shapes=False, rejected=True, edits=edits) for name, edits in versions)
+    photos = (
+        inspection.photo(name, shapes=False, rejected=True, doubtful=True, edits=edits) for name, edits in versions
+    )
     named = {defect.best_frame for photo in photos for defect in photo.defects}
     for frame in inspection.folder.glob(f"frames/camera[0-7]-{'[0-9]' * 6}.jpg"):
         if f"frames/{frame.name}" not in named:

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from bridgeseg.cable.joining import group_pieces, is_defect, is_large, whole_region
+from bridgeseg.cable.joining import group_pieces
 from bridgeseg.cable.reruns import (
     claims_of,
     homes_of,
@@ -19,11 +19,12 @@ from bridgeseg.cable.reruns import (
     review_of,
     stored_identities,
 )
-from bridgeseg.cable.ribs import is_rib
 from bridgeseg.cable.rig import Rig
 from bridgeseg.cable.rims import snapped
 from bridgeseg.cable.route import Route
 from bridgeseg.cable.sweep import Sweep
+from bridgeseg.cable.verdicts import is_large, judged
+from bridgeseg.classes import class_of
 from bridgeseg.files import write_atomic
 from bridgeseg.measuring import measure_regions
 from bridgeseg.records import Defect, Photo, Region, Scale
@@ -34,7 +35,6 @@ from bridgeseg.store.sheath import Sheath, Stretch
 from bridgeseg.store.staleness import digest
 from bridgeseg.surfaces import Axes
 
-PATCHES = ("spalling", "attachment")
 MARGIN_PX = 48  # Round a defect that reaches beyond its stretch.
 STUB_M = 0.25  # A shorter stretch at either end goes with its neighbour.
 SCALE_ERROR = 0.03  # A few mm in `distance_mm`, or a robot that rides off centre.
@@ -87,9 +87,8 @@ def save_stretches(
         name, (width, height) = cut.stretch.photo, _size(cut, regions, review, grid.rows)
         picture, scale = swept.picture(cut.left, cut.left + width, height), Scale(grid.mm, "rig", SCALE_ERROR)
         write_atomic(inspection.folder / "sheath" / name, encode_jpeg(picture, 90))
-        local = [replace(region, x=region.x - cut.left) for region in regions]
-        found = [region for region in local if not is_rib(picture, region, grid)]
-        local = [snapped(picture, region) if region.label in PATCHES else region for region in found]
+        found = [replace(region, x=region.x - cut.left) for region in regions]
+        local = [snapped(picture, region) if class_of(region.label).shape == "area" else region for region in found]
         defects = tuple(
             _placed(defect, replace(region, x=region.x + cut.left), inspection, route, swept)
             for defect, region in zip(measure_regions(picture, local, scale), found, strict=True)
@@ -116,10 +115,9 @@ def _regions_by_cut(
     for index in range(len(cuts)):
         near = range(max(index - 1, 0), min(index + 2, len(cuts)))
         claims = [claim for other in near for claim in claims_of(reviews[other], other, cuts[other].left)]
-        for region in (whole_region(group, grid) for group in groups.pop(index, [])):
-            if is_defect(region, swept.thresholds, min_size_px):
-                for home, part in homes_of(region, index, claims, grid.rows):
-                    homed[home] += [part] if is_large(part, min_size_px) else []
+        for region in judged(groups.pop(index, []), grid, swept.thresholds, min_size_px):
+            for home, part in homes_of(region, index, claims, grid.rows):
+                homed[home] += [part] if is_large(part, min_size_px) else []
         if index:
             yield homed.pop(index - 1, [])
     yield homed.pop(len(cuts) - 1, [])

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from bridgeseg.cable.first_pass import FirstPass, View
 from bridgeseg.cable.footage import ahead
-from bridgeseg.cable.joining import Piece, pieces_of
+from bridgeseg.cable.pieces import Piece, pieces_of
 from bridgeseg.cable.route import Doubles
 from bridgeseg.cable.unrolling import Footprint, Grid, Mosaic, Tile, footprint_of
 from bridgeseg.media.photo import read_photo
@@ -23,7 +23,6 @@ from bridgeseg.store.pictures import encode_jpeg
 from bridgeseg.store.sheath import UNSEEN_GREY
 
 STEP = 0.55  # From one segmented frame to the next, as a share of the clear view's length.
-FAINT = 25  # A plane with no probability above this, of 255, is taken for empty.
 CELLS_ALONG_TILE, CELLS_ROUND = 25, 120  # Coverage is kept in cells of 5 mm by a tenth of an hour.
 
 
@@ -75,6 +74,15 @@ class Sweep:
         picture[grid.rows :] = picture[np.arange(grid.rows, rows) % grid.rows]
         return picture
 
+    def overview(self, numbers: Sequence[int]) -> tuple[Rgb, Mask]:
+        """Return some tiles in cells of 1 mm, side by side, and the cells that were wholly seen."""
+        blank = np.zeros((*self.grid.overview_shape, 4), np.uint8)
+        cells = np.hstack([np.load(self.overview_path(one)) if one in self.seen else blank for one in numbers])
+        return cells[..., :3], cells[..., 3] == 255
+
+    def overview_path(self, number: int) -> Path:
+        return self.scratch / f"overview{number}.npy"
+
     def _tiles(self, left: int, right: int) -> list[int]:
         numbers = range(left // self.grid.tile_px, (right - 1) // self.grid.tile_px + 1)
         return [number for number in numbers if number in self.seen]
@@ -103,7 +111,7 @@ def sweep(
     for done, station in enumerate(stations, 1):
         mosaic.add(station.x, station.y, footprints[station.camera].weight, *next(streams[station.camera]))
         for number in [number for number in mosaic.tiles if last_use[number] is station]:
-            _finish(result, number, mosaic.tiles.pop(number))
+            finish_tile(result, number, mosaic.tiles.pop(number))
         progress(done / len(stations))
     return result
 
@@ -168,17 +176,21 @@ def _segmented_frames(
     for station in plan:
         rgb = next(frame for frame in frames if frame.index == station.number).rgb()
         cropped = np.ascontiguousarray(rgb[top:bottom, left:right])
-        planes = model.predict(cropped)
-        probabilities = {label: footprint.unroll(plane) for label, plane in planes.items() if plane.max() > FAINT}
+        unrolled = {label: footprint.unroll_found(plane) for label, plane in model.predict(cropped).items()}
+        probabilities = {label: plane for label, plane in unrolled.items() if plane is not None}
         if probabilities:
             (scratch / station.name).write_bytes(encode_jpeg(rgb, 90))
         yield cv2.multiply(footprint.unroll(cropped), footprint.gain, scale=1 / 64), probabilities
 
 
-def _finish(result: Sweep, number: int, tile: Tile) -> None:
+def finish_tile(result: Sweep, number: int, tile: Tile) -> None:
+    """Store a tile that no later frame reaches, and take its pieces."""
     result.tile_path(number).write_bytes(encode_jpeg(tile.picture, 95))
     x, seen = number * result.grid.tile_px, cv2.compare(tile.weight, 0, cv2.CMP_GT)
     result.seen[number] = cv2.resize(seen, (CELLS_ALONG_TILE, CELLS_ROUND), interpolation=cv2.INTER_AREA) > 127
+    size = result.grid.overview_shape[::-1]
+    cells = [cv2.resize(plane, size, interpolation=cv2.INTER_AREA) for plane in (tile.picture, seen)]
+    np.save(result.overview_path(number), np.dstack(cells))
     if (columns := np.flatnonzero(seen[::4].any(axis=0))).size:
         result.columns[number] = x + int(columns[0]), x + int(columns[-1]) + 1
     result.pieces += pieces_of(tile.probabilities(), result.thresholds, x)

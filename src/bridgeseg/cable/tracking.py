@@ -14,6 +14,7 @@ from bridgeseg.records import Floats
 BASELINE = 0.2  # Frames are matched to one reference for this share of a strip, so that errors add up slowly.
 LAGS = (1, 4, 1, 15)  # Once lost, earlier frames are tried in turn: near ones for a fast robot, far ones for a slow.
 MEMORY_S = 0.5
+SLACK_CELLS = 12
 
 
 @dataclass(eq=False)
@@ -28,13 +29,14 @@ class Moment:
 class Tracker:
     """Takes moments in order, and notes each leg of the way that could be measured."""
 
-    def __init__(self, rows: int) -> None:
+    def __init__(self, rows: int, periodic: bool = False) -> None:
+        self.periodic = periodic  # Whether the sheath has a pattern that fits at many shifts.
         self._baseline = BASELINE * rows
         self._legs = array("d")
         self._recent: deque[Moment] = deque(maxlen=max(LAGS))
         self._references: list[Moment] = []  # The present one, and the one before.
         self._last = Moment(0, {})  # The latest whose place is known.
-        self._stride = 0.0
+        self._stride = 0.0  # Of the last leg, with its sign.
         self._count = 0
         self.travelled = 0.0  # In cells, forwards and backwards alike.
 
@@ -57,10 +59,16 @@ class Tracker:
         # The reference before the present one lies far enough back to show that the robot stands still.
         for reference in dict.fromkeys((*self._references, last)):
             place = _place(reference, moment)
-            if place is not None and (reference is last or abs(place[0] - last.place[0]) < 3 * self._stride + 12):
+            if place is not None and (reference is last or self._is_plausible(place[0] - last.place[0])):
                 self._arrive(moment, place, reference)
                 return True
         return False
+
+    def _is_plausible(self, stride: float) -> bool:
+        """Judge a stride that a far reference gives. On a periodic sheath it must be less than a period off."""
+        if self.periodic:
+            return abs(stride - self._stride) < abs(self._stride) + SLACK_CELLS / 2
+        return abs(stride) < 3 * abs(self._stride) + SLACK_CELLS
 
     def _recover(self, moment: Moment, last: Moment) -> None:
         earlier = self._recent[-min(LAGS[self._count % len(LAGS)], len(self._recent))]
@@ -80,8 +88,8 @@ class Tracker:
     def _arrive(self, moment: Moment, place: NDArray[np.float64], reference: Moment) -> None:
         way = place - self._last.place
         self._legs.extend((self._last.time_s, moment.time_s, *way))
-        moment.place, self._last, self._stride = place, moment, abs(way[0])
-        self.travelled += self._stride
+        moment.place, self._last, self._stride = place, moment, way[0]
+        self.travelled += abs(self._stride)
         if reference not in self._references:
             self._references = [reference, self._references[0]]
         if abs(place[0] - self._references[0].place[0]) >= self._baseline:

@@ -19,6 +19,8 @@ from bridgeseg.store.sheath import UNSEEN_GREY
 TILES_PER_M = 8
 MOST_PIXELS_PER_M = 16e6
 FEATHER_CELLS = 14
+FAINT = 25  # Of 255. Probabilities up to this are taken for none.
+PROBE_PX = 8  # The spacing at which a footprint is searched for a box of the frame.
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,11 @@ class Grid:
     @property
     def tile_px(self) -> int:
         return self.px_per_m // TILES_PER_M
+
+    @property
+    def overview_shape(self) -> tuple[int, int]:
+        """The rows and columns of a tile in cells of 1 mm."""
+        return max(round(self.rows * self.mm), 1), 1000 // TILES_PER_M
 
 
 def grid_for(rig: Rig, found: FirstPass) -> Grid:
@@ -58,6 +65,23 @@ class Footprint:
     def unroll(self, picture: NDArray[np.uint8]) -> NDArray[np.uint8]:
         """Map a cropped frame, or a plane of its size, onto the sheath."""
         return cv2.remap(picture, *self.maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+    def unroll_found(self, plane: NDArray[np.uint8]) -> NDArray[np.uint8] | None:
+        """Map only the box of a plane's probabilities that are more than faint. None if there are none."""
+        left, top, width, height = cv2.boundingRect(cv2.compare(plane, FAINT, cv2.CMP_GT))
+        if not width:
+            return None
+        x, y = np.moveaxis(self.maps[0][::PROBE_PX, ::PROBE_PX], 2, 0)
+        near = (np.abs(x - (left + width / 2)) < width / 2 + 2 * PROBE_PX) & (
+            np.abs(y - (top + height / 2)) < height / 2 + 2 * PROBE_PX
+        )
+        left, top, width, height = (PROBE_PX * side for side in cv2.boundingRect(near.view(np.uint8)))
+        if not width:
+            return None
+        box, unrolled = np.s_[top : top + height, left : left + width], np.zeros(self.weight.shape, np.uint8)
+        maps = self.maps[0][box], self.maps[1][box]
+        unrolled[box] = cv2.remap(plane, *maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        return unrolled
 
 
 def footprint_of(view: View, found: FirstPass, grid: Grid, whole_frame: bool) -> Footprint:
@@ -130,9 +154,12 @@ class Mosaic:
             np.maximum(tile.best[there], weight[here], out=tile.best[there])
             tile.weight[there] += weight[here]
             for label, plane in probabilities.items():
-                if label not in tile.sums:
-                    tile.sums[label] = np.zeros(tile.weight.shape, np.float32)
-                tile.sums[label][there] += plane[here] * weight[here]
+                left, top, width, height = cv2.boundingRect(plane[here])
+                if width:
+                    if label not in tile.sums:
+                        tile.sums[label] = np.zeros(tile.weight.shape, np.float32)
+                    box = np.s_[top : top + height, left : left + width]
+                    tile.sums[label][there][box] += plane[here][box] * weight[here][box]
 
     def _parts(
         self, x: int, y: int, height: int, width: int

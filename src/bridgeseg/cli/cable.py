@@ -34,8 +34,11 @@ def cable(
     if sheath and sheath.placed:
         start_m, end_m = sheath.stretches[0].start_m, sheath.stretches[-1].end_m
         print(f"Mapped the sheath from {start_m:.2f} to {end_m:.2f} m in {time.monotonic() - started:.1f} s.")
-    found = Counter(defect.label for photo in inspection.photos(shapes=False) for defect in photo.defects)
+    defects = [defect for photo in inspection.photos(shapes=False, doubtful=True) for defect in photo.defects]
+    found = Counter(defect.label for defect in defects if defect.status != "doubtful")
     print(f"Defects: {', '.join(f'{count:,} {label}' for label, count in found.most_common()) or 'none'}.")
+    if doubtful := len(defects) - found.total():
+        print(f"Doubtful candidates, not counted: {doubtful:,}. See them with bridgeseg review.")
     print(f"Rig check: {inspection.folder / RIG_PICTURE}\nReport: {inspection.folder / 'report.html'}")
     if inspection.failures:
         raise typer.Exit(1)

@@ -1,0 +1,118 @@
+"""The second look: each piece that the network found is compared with the sheath round it, and gets a novelty."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from bridgeseg.cable.pieces import Piece
+from bridgeseg.cable.reference import Comparison, Reference, grown
+from bridgeseg.cable.sweep import Sweep
+from bridgeseg.cable.unrolling import TILES_PER_M, Grid
+from bridgeseg.classes import class_of
+from bridgeseg.records import Floats, Ints, Mask, Region
+from bridgeseg.segment.judging import pixels_of
+
+NORMAL_BELOW = 0.4  # A stretch of a line with less novelty is part of the sheath.
+STRETCH_MM = 7  # A line's novelty is taken over stretches of this length.
+LEAST_PART_MM = 25  # A line is cut only where it is normal for this long, so that it does not break at a rib.
+LINE_SHADING_MM, PATCH_SHADING_MM = 9, 25  # Contrast is against the sheath this near, which takes mottle out.
+GRAIN_ALLOWANCE = 1.0  # Contrast counts beyond this many times the grain's variance.
+LEAST_VARIANCE = 1.0  # In squared grey levels: that of rounding and compression.
+# Where most lines that the network found are part of the sheath, the others are likely to be its strongest stretches.
+MOST_DISCOUNT = 0.45
+BLIND_MM = 8  # A defect may run on this far under glare or a part of the robot.
+
+
+def with_novelty(swept: Sweep, pool: Executor) -> list[Piece]:
+    """Return the sweep's pieces, each judged against its own metre. A line that runs into a rib is cut from it."""
+    first, last = min(swept.seen), max(swept.seen)
+    lengths = np.array_split(np.arange(first, last + 1), max(round((last + 1 - first) / TILES_PER_M), 1))
+    by_tile = defaultdict[int, list[Piece]](list)
+    for piece in swept.pieces:
+        by_tile[piece.x // swept.grid.tile_px].append(piece)
+
+    def judge(tiles: Ints) -> list[Piece]:
+        pieces = [piece for number in tiles for piece in by_tile.get(number, ())]
+        return list(_judged(pieces, tiles.tolist(), swept)) if pieces else []
+
+    return [piece for pieces in pool.map(judge, lengths) for piece in pieces]
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """Between the unrolled sheath's pixels and the 1 mm cells of an overview that begins at column `left`."""
+
+    grid: Grid
+    left: int
+
+    def of(self, region: Region) -> tuple[Ints, Ints]:
+        """Return the row and the column of the cell of each of a region's pixels."""
+        x, y = pixels_of(region).T.astype(np.int64)
+        return y * self.grid.overview_shape[0] // self.grid.rows, (x - self.left) * 1000 // self.grid.px_per_m
+
+    def under(self, pieces: Iterable[Piece], shape: tuple[int, ...]) -> Mask:
+        found = np.zeros(shape, bool)
+        for piece in pieces:
+            found[self.of(piece.region())] = True
+        return found
+
+    def unseen_beside(self, piece: Piece, seen: Mask) -> Ints | None:
+        """Return pixels, (N, 2), of the unseen ground next to a piece that touches some."""
+        rows, columns = self.of(piece.region())
+        top, left = max(int(rows.min()) - BLIND_MM, 0), max(int(columns.min()) - BLIND_MM, 0)
+        unseen = ~seen[top : rows.max() + BLIND_MM + 1, left : columns.max() + BLIND_MM + 1]
+        touching = np.zeros_like(unseen)
+        touching[rows - top, columns - left] = True
+        y, x = np.nonzero(grown(touching & grown(unseen, 3), BLIND_MM) & unseen)
+        return (np.column_stack([x + left, y + top]) / self.grid.mm + (self.left, 0)).astype(int) if len(x) else None
+
+
+def _judged(pieces: Sequence[Piece], tiles: Sequence[int], swept: Sweep) -> Iterator[Piece]:
+    cells, (picture, seen) = _Cells(swept.grid, tiles[0] * swept.grid.tile_px), swept.overview(tiles)
+    everything = cells.under(pieces, seen.shape)
+    for are_lines in True, False:
+        own = [piece for piece in pieces if (class_of(piece.family).shape == "line") == are_lines]
+        if not own:
+            continue
+        found, shading_mm = cells.under(own, seen.shape), LINE_SHADING_MM if are_lines else PATCH_SHADING_MM
+        comparison = Reference(picture, seen, everything, shading_mm).compare(found)
+        normal = _normal_stretches(comparison, found) if are_lines else np.zeros_like(found)
+        discount = MOST_DISCOUNT * float(normal[found].mean())
+        for part in (part for piece in own for part in _rated_parts(piece, cells, comparison, normal)):
+            novelty = max(part.novelty - discount, 0) / (1 - discount)
+            yield replace(part, novelty=novelty, blind_spots=cells.unseen_beside(part, seen))
+
+
+def _rated_parts(piece: Piece, cells: _Cells, comparison: Comparison, normal: Mask) -> Iterator[Piece]:
+    """Cut a piece into what lies on the `normal` cells and the rest, and give each part its novelty."""
+    region = piece.region()
+    on_normal = np.zeros_like(region.mask)
+    on_normal[region.mask] = normal[cells.of(region)]
+    yield from (replace(part, novelty=0, normal=True) for part in piece.parts(on_normal))
+    for part in piece.parts(region.mask & ~on_normal):
+        where = cells.of(part.region())
+        novelty = float(_novelty(comparison.own[where].mean(), comparison.explained[where].mean(), comparison.noise))
+        yield replace(part, novelty=novelty, normal=novelty < NORMAL_BELOW and bool(on_normal.any()))
+
+
+def _novelty(own: Floats, explained: Floats, noise: float) -> Floats:
+    """Return the share of the contrast above the grain's that is not explained; 0 where there is none."""
+    above_grain = np.maximum(own - GRAIN_ALLOWANCE * noise, 0)
+    return ((above_grain - explained) / (above_grain + noise / 2 + LEAST_VARIANCE)).clip(0, 1)
+
+
+def _normal_stretches(comparison: Comparison, found: Mask) -> Mask:
+    """Return the found cells in long stretches that the rest of the sheath explains."""
+    count, own, explained = (
+        cv2.blur(plane, (STRETCH_MM, STRETCH_MM))
+        for plane in (found.astype(np.float32), comparison.own, comparison.explained)
+    )
+    count += 1e-6
+    normal = found & (_novelty(own / count, explained / count, comparison.noise) < NORMAL_BELOW)
+    _, parts, boxes, _ = cv2.connectedComponentsWithStats(grown(normal, 2).view(np.uint8))
+    long = np.hypot(boxes[:, cv2.CC_STAT_WIDTH], boxes[:, cv2.CC_STAT_HEIGHT]) >= LEAST_PART_MM
+    return normal & long[parts]

@@ -1,0 +1,66 @@
+"""Each candidate's confidence, from the network's probability and its novelty, and whether it is listed."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from bridgeseg.cable.joining import novelty_of, whole_region
+from bridgeseg.cable.pieces import Piece, threshold_of
+from bridgeseg.cable.reference import grown
+from bridgeseg.cable.unrolling import Grid
+from bridgeseg.classes import class_of
+from bridgeseg.geometry import paint_onto
+from bridgeseg.records import Region
+from bridgeseg.segment.judging import MOST_DOUBTFUL, demoted
+from bridgeseg.segment.segmenter import COVERED_FACTOR
+
+LISTED_FROM = 0.5
+# The confidence is a logistic function of three things. Each has a value at which it says nothing, and a weight.
+PROBABILITY_WEIGHT = 8.0  # From the model's own threshold.
+NEUTRAL_NOVELTY, NOVELTY_WEIGHT = 0.5, 12.0
+NEUTRAL_SIZE_MM, SIZE_WEIGHT = {"line": 14, "bar": 14, "area": 8}, 2.5  # On the logarithm of the size.
+MOST_FOR_SIZE = 1.0  # A rib is long too.
+RIM_MM, MOST_COVERED = 2, 0.6  # A candidate with more than this share on a larger defect or its rim is part of that.
+
+
+def is_large(region: Region, min_size_px: float) -> bool:
+    """Tell whether a region passes the rig file's `min_size_mm`."""
+    return bool(max(region.mask.shape) >= min_size_px and np.count_nonzero(region.mask) >= min_size_px**2 / 5)
+
+
+def confidence_of(region: Region, novelty: float, threshold: float, grid: Grid) -> float:
+    size = math.hypot(*region.mask.shape) * grid.mm / NEUTRAL_SIZE_MM[class_of(region.label).shape]
+    log_odds = (
+        PROBABILITY_WEIGHT * ((region.confidence or 0) - threshold)
+        + NOVELTY_WEIGHT * (novelty - NEUTRAL_NOVELTY)
+        + min(SIZE_WEIGHT * math.log(size), MOST_FOR_SIZE)
+    )
+    return 1 / (1 + math.exp(-log_odds))
+
+
+def judged(
+    groups: Iterable[Sequence[Piece]], grid: Grid, thresholds: Mapping[str, float], min_size_px: float
+) -> list[Region]:
+    """Return one stretch's listed defects in order along the cable, and then its likeliest doubtful candidates."""
+    regions = []
+    for group in groups:
+        if is_large(region := whole_region(group, grid), min_size_px):
+            confidence = confidence_of(region, novelty_of(group), threshold_of(region.label, thresholds), grid)
+            regions.append(replace(region, confidence=round(confidence, 3), doubtful=confidence < LISTED_FROM))
+    listed = [region for region in regions if not region.doubtful]
+    regions = [demoted(one, COVERED_FACTOR) if _lies_on_another(one, listed, grid) else one for one in regions]
+    doubtful = sorted((region for region in regions if region.doubtful), key=lambda region: -(region.confidence or 0))
+    return [region for region in regions if not region.doubtful] + doubtful[:MOST_DOUBTFUL]
+
+
+def _lies_on_another(region: Region, listed: Sequence[Region], grid: Grid) -> bool:
+    """Tell whether a candidate is only part of a larger defect: the edge of a spall, or the thick end of a crack."""
+    rim, area = round(RIM_MM / grid.mm), np.count_nonzero(region.mask)
+    covered = np.zeros(np.add(region.mask.shape, 2 * rim), bool)
+    for other in listed:
+        if other.x <= region.box[2] + rim and region.x - rim <= other.box[2] and np.count_nonzero(other.mask) > area:
+            for turn in -1, 0, 1:
+                paint_onto(covered, other, True, region.x - rim, region.y - rim + turn * grid.rows)
+    return bool(covered.any() and grown(covered, rim)[rim:, rim:][np.nonzero(region.mask)].mean() > MOST_COVERED)

@@ -1,0 +1,120 @@
+"""The second look, on unrolled pictures of one metre that a stand-in for the network has marked."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import cv2
+import numpy as np
+import pytest
+
+from bridgeseg.cable.joining import group_pieces
+from bridgeseg.cable.second_look import with_novelty
+from bridgeseg.cable.sweep import Sweep, finish_tile
+from bridgeseg.cable.unrolling import Grid, Mosaic
+from bridgeseg.cable.verdicts import judged
+
+GRID = Grid(px_per_m=2000, rows=600)
+SHAPE = (GRID.rows, GRID.px_per_m)
+THRESHOLDS = dict.fromkeys(("crack", "scratch", "spalling"), 0.7)
+RIBS = [((0, top), (2000, top + 1800)) for top in range(-1800, 600, 300)]
+
+
+def drawn(*lines, width=3):
+    mask = np.zeros(SHAPE, np.uint8)
+    for ends in lines:
+        cv2.line(mask, *ends, 1, width)
+    return mask > 0
+
+
+@pytest.fixture
+def verdicts(tmp_path):
+    def judge(darkness, found, probability=230, unseen=np.s_[:0]):
+        """Return the listed and the doubtful regions. `found` maps classes to masks."""
+        grey = np.random.default_rng(0).normal(190, 4, SHAPE) - darkness
+        weight, mosaic = np.ones(SHAPE, np.float32), Mosaic(GRID)
+        weight[unseen] = 0
+        planes = {label: mask * np.uint8(probability) for label, mask in found.items()}
+        mosaic.add(0, 0, weight, np.dstack([grey.astype(np.uint8)] * 3), planes)
+        swept = Sweep(GRID, tmp_path, [], [], THRESHOLDS)
+        for number, tile in mosaic.tiles.items():
+            finish_tile(swept, number, tile)
+        with ThreadPoolExecutor(1) as pool:
+            regions = judged(group_pieces(with_novelty(swept, pool), GRID), GRID, THRESHOLDS, min_size_px=12)
+        return [one for one in regions if not one.doubtful], [one for one in regions if one.doubtful]
+
+    return judge
+
+
+@pytest.mark.parametrize(
+    ("pattern", "piece"),
+    [
+        (RIBS, ((1000, 300), (1100, 390))),
+        ([((0, 200), (2000, 200))], ((500, 200), (700, 200))),
+        ([((800, 0), (800, 600))], ((800, 100), (800, 220))),
+    ],
+    ids=["rib", "weld along", "butt weld"],
+)
+def test_a_line_is_doubtful_where_the_sheath_shows_it_again_and_listed_where_not(verdicts, pattern, piece):
+    found = {"scratch": drawn(piece)}
+
+    listed, (doubtful,) = verdicts(35 * drawn(*pattern), found)
+    assert not listed and doubtful.confidence < 0.2
+
+    (listed,), doubtful = verdicts(35 * drawn(piece), found)
+    assert not doubtful and listed.confidence > 0.9
+
+
+def test_a_crack_is_cut_from_ribs_that_the_network_takes_for_cracks_all_the_way(verdicts):
+    ribs, crack = drawn(*RIBS), drawn(((1000, 380), (1120, 300)))
+
+    (listed,), doubtful = verdicts(np.maximum(35 * ribs, 90 * crack), {"crack": ribs | crack})
+
+    assert listed.box == pytest.approx((1000, 300, 1120, 380), abs=6)
+    assert doubtful
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [((0, 200), (2000, 200))],
+        [((left, left // 4), (left + 200, left // 4)) for left in range(100, 1900, 300)],
+        [((800, 100), (800, 400))],
+    ],
+    ids=["the whole length", "six alike", "half way round"],
+)
+def test_defects_do_not_vouch_for_each_other(verdicts, lines):
+    listed, _ = verdicts(60 * drawn(*lines), {"crack": drawn(*lines)})
+
+    assert len(listed) == len(lines)
+
+
+def test_a_crack_along_a_weld_is_listed(verdicts):
+    crack = drawn(((500, 200), (640, 200)))
+
+    (listed,), _ = verdicts(25 * drawn(((0, 200), (2000, 200)), width=9) + 80 * crack, {"crack": crack})
+
+    assert listed.label == "crack"
+
+
+def test_a_dimple_is_doubtful_and_a_spall_among_dimples_is_listed(verdicts):
+    dimples = [((x, y),) * 2 for x in range(50, 2000, 100) for y in range(50, 600, 100)]
+    spall = drawn(((1000, 300),) * 2, width=44)
+    darkness = np.maximum(30 * drawn(*dimples, width=24), 110 * spall)
+
+    (listed,), (doubtful,) = verdicts(darkness, {"spalling": spall | drawn(dimples[20], width=24)})
+
+    assert (listed.x, doubtful.x) == pytest.approx((978, 338), abs=2)
+
+
+def test_a_spall_under_a_blind_strip_is_one_defect_and_its_edge_is_no_crack(verdicts):
+    spall = drawn(((1000, 300),) * 2, width=120)
+    found = {"spalling": spall, "crack": drawn(((945, 320), (980, 353)))}
+
+    (listed,), (doubtful,) = verdicts(100 * spall, found, unseen=np.s_[285:310])
+
+    assert (listed.label, doubtful.label) == ("spalling", "crack")
+
+
+def test_a_mark_below_the_least_size_is_neither_listed_nor_doubtful(verdicts):
+    speck = drawn(((500, 200), (506, 200)))
+
+    assert verdicts(90 * speck, {"crack": speck}) == ([], [])
