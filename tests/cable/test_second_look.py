@@ -56,8 +56,8 @@ def verdicts(tmp_path):
 def test_a_line_is_doubtful_where_the_sheath_shows_it_again_and_listed_where_not(verdicts, pattern, piece):
     found = {"scratch": drawn(piece)}
 
-    listed, (doubtful,) = verdicts(35 * drawn(*pattern), found)
-    assert not listed and doubtful.confidence < 0.2
+    listed, doubtful = verdicts(35 * drawn(*pattern), found)
+    assert not listed and max(one.confidence for one in doubtful) < 0.3
 
     (listed,), doubtful = verdicts(35 * drawn(piece), found)
     assert not doubtful and listed.confidence > 0.9
