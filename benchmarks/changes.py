@@ -25,7 +25,7 @@ from bridgeseg.store.changes import Comparison
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 import walls
 
-SCALING_PHOTOS = 20, 200
+SCALING_PHOTOS = 10, 100
 # Views of one wall, as an earlier and a later inspection.
 SPLITS = {
     "walls": ((390, 422, 417, 446, 632, 641, 640), (473, 501, 648, 653, 659)),

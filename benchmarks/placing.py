@@ -2,6 +2,7 @@
 
 placing.py real DATA       the repeat views, and the links among photos that mostly do not overlap
 placing.py views DATA      simulated views of real walls: what is linked, what must not be, and the carried scale
+placing.py slant           a plain scale on a slanted photo, carried along two to four photos
 placing.py scaling         200 and 2,000 photos of rendered walls, then ten more; and one wall of 2,000
 
 Times are CPU seconds on one thread. `inspect_speed.py` gives those of all of `inspect`.
@@ -14,7 +15,7 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 
 import cv2
@@ -169,9 +170,37 @@ def long_wall(count: int) -> None:
         print(f"    photo {at}: its scale is {error:+.1%} off, and states {scale.relative_error:.1%}")
 
 
+def slanted_scales(rows: int = 10) -> None:
+    """Carry a plain scale along rows of photos through any usual lens, with a pixel of noise on their points."""
+    for count, tilt in product((2, 3, 4), (0, 10, 20)):
+        random, errors = np.random.default_rng(1), []
+        for _ in range(rows):
+            focal, tilts = random.uniform(1.1, 2.4), [tilt, *random.uniform(0, 25, count - 1)]
+            cameras = [
+                walls.camera((450 * at, 0), 1000, SIZE, own, random.uniform(0, 360), focal=focal)
+                for at, own in enumerate(tilts)
+            ]
+            photos = [
+                Photo(str(at), "", *SIZE, scale=None if at else Scale(1000 / SIZE[0], "given")) for at in range(count)
+            ]
+            overlaps = [
+                walls.overlap_between((str(at), str(at + 1)), cameras[at : at + 2], SIZE, random, 1.0)
+                for at in range(count - 1)
+            ]
+            scale = arrange(photos, overlaps)[0][1][photos[-1].name]
+            wall_to_mm = np.reshape(scale.homography, (3, 3)) @ cameras[-1]
+            lengths = np.linalg.svd(jacobian(wall_to_mm, (450 * (count - 1), 0)), compute_uv=False)
+            errors.append((np.abs(lengths - 1).max(), scale.relative_error))
+        true, stated = np.transpose(errors)
+        print(
+            f"{count} photos, slanted by {tilt}: the last is {np.median(true):.1%} off at the median, at most "
+            f"{true.max():.1%}; {(true > 2 * stated).sum()} of {rows} are beyond twice their stated error"
+        )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("what", choices=["real", "views", "scaling"])
+    parser.add_argument("what", choices=["real", "views", "slant", "scaling"])
     parser.add_argument("data", type=Path, nargs="?")
     parser.add_argument("--walls", type=int, default=9)
     parser.add_argument("--photos", type=int, default=2000)
@@ -180,6 +209,8 @@ def main() -> None:
     if options.what == "scaling":
         scaling(options.photos)
         long_wall(options.photos)
+    elif options.what == "slant":
+        slanted_scales()
     elif options.data is None:
         parser.error("give the data folder")
     elif options.what == "real":

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import cv2
 import msgspec
 import numpy as np
@@ -121,15 +123,17 @@ def test_each_wall_is_found_among_the_others_and_always_alike(views):
 
     assert {name for overlap in overlaps for name in (overlap.first, overlap.second)} == set(views)
     assert all(overlap.first.startswith("other") == overlap.second.startswith("other") for overlap in overlaps)
-    assert overlaps == find_overlaps(list(views), views, lambda name: View.from_bytes(views[name].to_bytes()))
+    with ThreadPoolExecutor(3) as pool:
+        again = find_overlaps(list(views), views, lambda name: View.from_bytes(views[name].to_bytes()), pool.map)
+    assert overlaps == again
 
 
 def test_a_new_photo_is_the_only_one_compared(views):
     old, compared = list(views)[:-1], []
 
-    def mapper(function, pairs):
-        compared.extend(pairs)
-        return map(function, pairs)
+    def mapper(function, items):
+        compared.extend(item for item in items if isinstance(item, tuple))
+        return map(function, items)
 
     added = find_overlaps(list(views), ["other 2"], views.get, mapper, find_overlaps(old, old, views.get))
 

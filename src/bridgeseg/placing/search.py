@@ -23,6 +23,7 @@ CLOSE_UP_ZOOM = 2.0
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 Pair = tuple[int, int]
 Reason = Literal["likely", "beside", "long shot"]
+Queue = list[tuple[int, Reason]]
 
 
 def find_overlaps(
@@ -34,12 +35,12 @@ def find_overlaps(
 ) -> list[Overlap]:
     """Return the overlaps of the `new` photos with all `names`, which are in shooting order and include them.
 
-    `known` are those of earlier runs, and are not returned again. `mapper` is like `map`, and may be a pool's.
+    `known` are those of earlier runs, and are not returned again. `mapper` is like `map`, and may be a thread pool's.
     """
     fresh = set(new)
     if len(names) < 2 or not fresh:
         return []
-    plan = _Plan(names, _queues(names, fresh, load))
+    plan = _Plan(names, _queues(names, fresh, load, mapper))
     for overlap in known:
         plan.add(overlap)
     found = []
@@ -58,24 +59,26 @@ def _compare(load: Callable[[str], View], names: tuple[str, str]) -> Overlap | N
     return overlap_of(names, load(names[0]), load(names[1]))
 
 
-def _queues(names: Sequence[str], new: set[str], load: Callable[[str], View]) -> dict[int, list[tuple[int, Reason]]]:
+def _queues(names: Sequence[str], new: set[str], load: Callable[[str], View], mapper: Mapper) -> dict[int, Queue]:
     """Return for each new photo those to compare it with, the likeliest first."""
     shortlist = Shortlist(map(load, names), len(names), len(new))
-    queues = {}
-    for at in (at for at, name in enumerate(names) if name in new):
-        near = [other for step in range(1, SHORTLISTED) for other in (at - step, at + step) if 0 <= other < len(names)]
-        scores = dict.fromkeys(near, 0.0) | shortlist.scores(at)
-        ranked = sorted(scores, key=scores.__getitem__, reverse=True)[:SHORTLISTED]
-        queue: list[tuple[int, Reason]] = [(other, "likely") for other in ranked if scores[other] >= LIKELY_SCORE]
-        queue += [(other, "beside") for other in near if abs(other - at) == 1]
-        queues[at] = queue + [(other, "long shot") for other in ranked if scores[other] < LIKELY_SCORE]
-    return queues
+    asking = [at for at, name in enumerate(names) if name in new]
+    return dict(zip(asking, mapper(partial(_queue, shortlist, len(names)), asking), strict=True))
+
+
+def _queue(shortlist: Shortlist, count: int, photo: int) -> Queue:
+    near = [other for step in range(1, SHORTLISTED) for other in (photo - step, photo + step) if 0 <= other < count]
+    scores = dict.fromkeys(near, 0.0) | shortlist.scores(photo)
+    ranked = sorted(scores, key=scores.__getitem__, reverse=True)[:SHORTLISTED]
+    queue: Queue = [(other, "likely") for other in ranked if scores[other] >= LIKELY_SCORE]
+    queue += [(other, "beside") for other in near if abs(other - photo) == 1]
+    return queue + [(other, "long shot") for other in ranked if scores[other] < LIKELY_SCORE]
 
 
 class _Plan:
     """Which photos are linked so far, and which pairs to compare next."""
 
-    def __init__(self, names: Sequence[str], queues: dict[int, list[tuple[int, Reason]]]) -> None:
+    def __init__(self, names: Sequence[str], queues: dict[int, Queue]) -> None:
         from scipy.cluster.hierarchy import DisjointSet  # Slow to import, and one photo needs none.
 
         self._numbers = {name: at for at, name in enumerate(names)}
