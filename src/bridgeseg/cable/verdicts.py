@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from bridgeseg.cable.joining import novelty_of, whole_region
-from bridgeseg.cable.pieces import Piece, threshold_of
+from bridgeseg.cable.pieces import OUTLINE_PROBABILITY, Piece, threshold_of
 from bridgeseg.cable.reference import grown
 from bridgeseg.cable.unrolling import Grid
 from bridgeseg.classes import class_of
@@ -38,6 +38,19 @@ def confidence_of(region: Region, novelty: float, threshold: float, grid: Grid) 
         + min(SIZE_WEIGHT * math.log(size), MOST_FOR_SIZE)
     )
     return 1 / (1 + math.exp(-log_odds))
+
+
+def rule_lines() -> list[str]:
+    """Say in words what decides a finding of `bridgeseg cable`."""
+    sizes = NEUTRAL_SIZE_MM
+    return [
+        f"outlined at a probability of {OUTLINE_PROBABILITY:g}, or at the threshold if that is lower",
+        f"log odds: {PROBABILITY_WEIGHT:g} x (mean probability - threshold) + {NOVELTY_WEIGHT:g} x (novelty - "
+        f"{NEUTRAL_NOVELTY:g}) + {SIZE_WEIGHT:g} x ln(size / {sizes['line']} mm, or {sizes['area']} mm for an area); "
+        f"the last term is at most {MOST_FOR_SIZE:g}",
+        f"listed from a confidence of {LISTED_FROM:g}, unless it lies on a larger defect",
+        f"otherwise doubtful, the likeliest {MOST_DOUBTFUL} in a metre",
+    ]
 
 
 def judged(
