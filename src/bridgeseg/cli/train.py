@@ -19,7 +19,9 @@ def train(
     steps: Annotated[int | None, Option(help="In place of --minutes: optimiser steps.")] = None,
     start: Annotated[str | None, Option(help="Fine-tune default, crack, area, sheath or a run; or 'encoder'.")] = None,
     pretrained: Annotated[bool | None, Option(help="Whether to start from pretrained weights (default).")] = None,
-    preset: Annotated[str | None, Option(help="A paper's recipe: trans-dcn or pid-mhenet.")] = None,
+    preset: Annotated[
+        str | None, Option(help="A recipe: trans-dcn, pid-mhenet, trans-dcn-slim or pid-mhenet-slim.")
+    ] = None,
     config: Annotated[Path | None, Option(metavar="FILE.toml", help="Any other settings.")] = None,
     batch: Annotated[int | None, Option(help="Crops in a step, per process.")] = None,
     seed: Annotated[int | None, Option(help="Fixes the split, the crops and the first weights.")] = None,
