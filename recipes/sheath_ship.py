@@ -13,7 +13,7 @@ from bridgeseg.segment.runtime import SHIPPED_FOLDER
 from bridgeseg.training.exporting import MAX_DIFFERENCE, largest_difference, to_onnx, with_card
 from bridgeseg.training.int8 import quantised
 from bridgeseg.training.plan import spread
-from bridgeseg.training.weights import load_net, save_weights
+from bridgeseg.training.weights import continue_from, load_net, read_weights, save_weights
 
 TERMS = (
     "Trained on simulated frames with pieces of public photos (CC0, CC BY 4.0, some none stated): see docs/cables.md."
@@ -27,8 +27,8 @@ TRAINING_DATA = (
     "textures",
     "sound-surfaces",
 )
-THRESHOLD = 0.6  # Chosen on the development climbs.
-CALIBRATION_FRAMES = 24
+THRESHOLD = 0.68  # Chosen on the development climbs.
+CALIBRATION_FRAMES = 64
 
 
 def main() -> None:
@@ -36,9 +36,14 @@ def main() -> None:
     for name in "frames", "run":
         parser.add_argument(name, type=Path)
     parser.add_argument("--out", type=Path, default=SHIPPED_FOLDER)
+    parser.add_argument("--average-with", metavar="START", help="the model that RUN went on from")
     parser.add_argument("--float32", action="store_true")
     arguments = parser.parse_args()
     net, card = load_net(arguments.run)
+    if arguments.average_with:
+        # The mean of a fine-tuned network and its start keeps what either knows (a "model soup").
+        start, own = continue_from(*read_weights(arguments.average_with), card).state_dict(), net.state_dict()
+        net.load_state_dict({name: (tensor + start[name]) / 2 for name, tensor in own.items()})
     # Half precision halves what fine-tuning needs shipped; the model file gets the same rounded weights.
     state = {name: tensor.half() if tensor.ndim > 1 else tensor for name, tensor in net.state_dict().items()}
     net.load_state_dict(state)

@@ -1,6 +1,7 @@
 """The second look, on unrolled pictures of one metre that a stand-in for the network has marked."""
 
 from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle, pairwise
 
 import cv2
 import numpy as np
@@ -85,6 +86,15 @@ def test_defects_do_not_vouch_for_each_other(verdicts, lines):
     listed, _ = verdicts(60 * drawn(*lines), {"crack": drawn(*lines)})
 
     assert len(listed) == len(lines)
+
+
+def test_a_jagged_crack_along_the_whole_metre_is_no_line_of_print(verdicts):
+    corners = [(x, 200 + int(y)) for x, y in zip(range(0, 2001, 8), cycle([0, 5, -3, 2, -6, 4, -1]))]
+    crack = drawn(*pairwise(corners))
+
+    (listed,), _ = verdicts(90 * crack, {"crack": crack})
+
+    assert listed.mask.shape[1] == GRID.px_per_m
 
 
 def test_a_crack_along_a_weld_is_listed(verdicts):

@@ -71,6 +71,7 @@ def _cut(family: str, planes: Mapping[str, Plane], mask: Mask, x: int, y: int) -
     for region in regions_of(family, mask):
         left, top, right, bottom = region.box
         packed = {
-            label: zlib.compress(plane[top:bottom, left:right] * region.mask, 1) for label, plane in planes.items()
+            label: zlib.compress((plane[top:bottom, left:right] * region.mask).tobytes(), 1)
+            for label, plane in planes.items()
         }
         yield Piece(family, x + left, y + top, region.mask.shape, packed)

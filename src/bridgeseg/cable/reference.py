@@ -27,6 +27,8 @@ RING_VOTES = 5  # Exactly round the cable from the window, where a butt weld lie
 RING_MM = 2
 MOST_COVERED = 0.15  # Where candidates take more of a match than this share, it is not on sound sheath.
 UNSEEN_PENALTY = 3  # In variances of the grain.
+OUTLIER_FACTOR = 2.5  # A speck with this many times the candidate's contrast must not choose its matches.
+PRINT_WINDOW_MM = (15, 3)  # Along and round.
 FAR = 1e30  # The distance of a place that is taken.
 LEAST_LENGTH_MM = 750  # A shorter reference needs as many matches on candidates as one of this length.
 
@@ -38,6 +40,7 @@ class Comparison:
     own: Floats  # Its contrast, squared.
     explained: Floats  # Its contrast times that of the normal look.
     noise: float  # That of the sound sheath's grain, which no match can explain.
+    busy_rows: Floats  # (rows,): what each row usually has beyond that and varying along it, as a line of print does.
 
 
 class Reference:
@@ -67,12 +70,19 @@ class Reference:
             rows, columns = (top + np.arange(WINDOW_MM)) % self.shape[0], left + np.arange(WINDOW_MM)
             window = np.ix_(rows, columns.clip(0, self.shape[1] - 1))
             inside = (columns >= 0) & (columns < self.shape[1])
-            matches = self._matches(top, left, self.grey[window], flanked[window] & inside, found[window])
+            grey = self.grey[window]
+            outlying = np.abs(grey) > OUTLIER_FACTOR * np.percentile(np.abs(grey[found[window]]), 75) + 1
+            matches = self._matches(top, left, grey, flanked[window] & inside & ~grown(outlying, 1), found[window])
             y, x = core
             here = self.detail[y, x]
             normal = self._median_at(y - top + matches[:, :1], x - left + matches[:, 1:]) if len(matches) else 0
             own[y, x], explained[y, x] = np.square(here).mean(axis=1), (here * normal).mean(axis=1)
-        return Comparison(own, explained, self.noise)
+        return Comparison(own, explained, self.noise, self._busy_rows())
+
+    def _busy_rows(self) -> Floats:
+        varying = self.grey - cv2.blur(self.grey, (PRINT_WINDOW_MM[0], 1))
+        usual = np.median(cv2.blur(varying**2, PRINT_WINDOW_MM)[:, ::4], axis=1)
+        return (usual - 2 * self.noise).clip(0)
 
     def _median_at(self, rows: Ints, columns: Ints) -> Floats:
         return np.median(self.detail[rows % self.shape[0], columns], axis=0)

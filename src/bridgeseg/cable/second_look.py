@@ -20,10 +20,11 @@ NORMAL_BELOW = 0.4  # A stretch of a line with less novelty is part of the sheat
 STRETCH_MM = 7  # A line's novelty is taken over stretches of this length.
 LEAST_PART_MM = 25  # A line is cut only where it is normal for this long, so that it does not break at a rib.
 LINE_SHADING_MM, PATCH_SHADING_MM = 9, 25  # Contrast is against the sheath this near, which takes mottle out.
-GRAIN_ALLOWANCE = 1.0  # Contrast counts beyond this many times the grain's variance.
 LEAST_VARIANCE = 1.0  # In squared grey levels: that of rounding and compression.
 # Where most lines that the network found are part of the sheath, the others are likely to be its strongest stretches.
-MOST_DISCOUNT = 0.45
+MOST_DISCOUNT = 0.6
+PRINT_DISCOUNT = 0.72  # Not all of it, since a crack too can run along the whole metre: the network decides then.
+PRINT_SHARE = 0.1  # Of a mark's squared contrast. A row that is this busy all along is a line of print.
 BLIND_MM = 8  # A defect may run on this far under glare or a part of the robot.
 
 
@@ -80,39 +81,45 @@ def _judged(pieces: Sequence[Piece], tiles: Sequence[int], swept: Sweep) -> Iter
             continue
         found, shading_mm = cells.under(own, seen.shape), LINE_SHADING_MM if are_lines else PATCH_SHADING_MM
         comparison = Reference(picture, seen, everything, shading_mm).compare(found)
-        normal = _normal_stretches(comparison, found) if are_lines else np.zeros_like(found)
+        novelties = _novelties(comparison, found)
+        normal = _long_stretches(found & (novelties < NORMAL_BELOW) & are_lines)
+        novelties *= 1 - PRINT_DISCOUNT * _on_print(comparison, found)
         discount = MOST_DISCOUNT * float(normal[found].mean())
-        for part in (part for piece in own for part in _rated_parts(piece, cells, comparison, normal)):
+        for part in (part for piece in own for part in _rated_parts(piece, cells, novelties, normal)):
             novelty = max(part.novelty - discount, 0) / (1 - discount)
             yield replace(part, novelty=novelty, blind_spots=cells.unseen_beside(part, seen))
 
 
-def _rated_parts(piece: Piece, cells: _Cells, comparison: Comparison, normal: Mask) -> Iterator[Piece]:
+def _rated_parts(piece: Piece, cells: _Cells, novelties: Floats, normal: Mask) -> Iterator[Piece]:
     """Cut a piece into what lies on the `normal` cells and the rest, and give each part its novelty."""
     region = piece.region()
     on_normal = np.zeros_like(region.mask)
     on_normal[region.mask] = normal[cells.of(region)]
     yield from (replace(part, novelty=0, normal=True) for part in piece.parts(on_normal))
     for part in piece.parts(region.mask & ~on_normal):
-        where = cells.of(part.region())
-        novelty = float(_novelty(comparison.own[where].mean(), comparison.explained[where].mean(), comparison.noise))
+        novelty = float(novelties[cells.of(part.region())].mean())
         yield replace(part, novelty=novelty, normal=novelty < NORMAL_BELOW and bool(on_normal.any()))
 
 
-def _novelty(own: Floats, explained: Floats, noise: float) -> Floats:
-    """Return the share of the contrast above the grain's that is not explained; 0 where there is none."""
-    above_grain = np.maximum(own - GRAIN_ALLOWANCE * noise, 0)
-    return ((above_grain - explained) / (above_grain + noise / 2 + LEAST_VARIANCE)).clip(0, 1)
+def _stretch_mean(plane: Floats, found: Mask) -> Floats:
+    total, count = (cv2.blur(each, (STRETCH_MM, STRETCH_MM)) for each in (plane, found.astype(np.float32)))
+    return total / (count + 1e-6)
 
 
-def _normal_stretches(comparison: Comparison, found: Mask) -> Mask:
-    """Return the found cells in long stretches that the rest of the sheath explains."""
-    count, own, explained = (
-        cv2.blur(plane, (STRETCH_MM, STRETCH_MM))
-        for plane in (found.astype(np.float32), comparison.own, comparison.explained)
-    )
-    count += 1e-6
-    normal = found & (_novelty(own / count, explained / count, comparison.noise) < NORMAL_BELOW)
-    _, parts, boxes, _ = cv2.connectedComponentsWithStats(grown(normal, 2).view(np.uint8))
+def _novelties(comparison: Comparison, found: Mask) -> Floats:
+    """Return for each found cell the share of the contrast above the grain's that is not explained; 0 without any."""
+    above_grain = (_stretch_mean(comparison.own, found) - comparison.noise).clip(0)
+    unexplained = above_grain - _stretch_mean(comparison.explained, found)
+    return (unexplained / (above_grain + comparison.noise / 2 + LEAST_VARIANCE)).clip(0, 1)
+
+
+def _on_print(comparison: Comparison, found: Mask) -> Floats:
+    """Return from 0 to 1 how usual each found cell's contrast is for its row. Letters differ, but all are busy."""
+    usual = comparison.busy_rows[:, None] / (_stretch_mean(comparison.own, found) + LEAST_VARIANCE)
+    return (usual / PRINT_SHARE).clip(0, 1)
+
+
+def _long_stretches(cells: Mask) -> Mask:
+    _, parts, boxes, _ = cv2.connectedComponentsWithStats(grown(cells, 2).view(np.uint8))
     long = np.hypot(boxes[:, cv2.CC_STAT_WIDTH], boxes[:, cv2.CC_STAT_HEIGHT]) >= LEAST_PART_MM
-    return normal & long[parts]
+    return cells & long[parts]

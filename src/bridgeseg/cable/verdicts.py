@@ -18,8 +18,8 @@ from bridgeseg.segment.segmenter import COVERED_FACTOR
 
 LISTED_FROM = 0.5
 # The confidence is a logistic function of three things. Each has a value at which it says nothing, and a weight.
-PROBABILITY_WEIGHT = 8.0  # From the model's own threshold.
-NEUTRAL_NOVELTY, NOVELTY_WEIGHT = 0.5, 12.0
+PROBABILITY_WEIGHT = 9.0  # From the model's own threshold.
+NEUTRAL_NOVELTY, NOVELTY_WEIGHT = 0.44, 12.0
 NEUTRAL_SIZE_MM, SIZE_WEIGHT = {"line": 14, "bar": 14, "area": 8}, 2.5  # On the logarithm of the size.
 MOST_FOR_SIZE = 1.0  # A rib is long too.
 RIM_MM, MOST_COVERED = 2, 0.6  # A candidate with more than this share on a larger defect or its rim is part of that.

@@ -27,7 +27,7 @@ class Swatches:
 
     def surface(self, rng: Generator, shape: tuple[int, int]) -> Floats:
         """Return a real grain at a random scale and angle, mirrored to fill the shape."""
-        grain = self.surfaces[rng.integers(len(self.surfaces))]
+        grain = self.surfaces[int(rng.integers(len(self.surfaces)))]
         to_grain = cv2.getRotationMatrix2D((0, 0), rng.uniform(0, 360), log_uniform(rng, 0.4, 1.2))
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         return cv2.warpAffine(grain, to_grain, shape[::-1], flags=flags, borderMode=cv2.BORDER_REFLECT)
@@ -36,13 +36,13 @@ class Swatches:
         """Return a real defect of one class, in colours that suit the sheath."""
         if label in ("crack", "scratch"):
             lines = self.cracks if label == "crack" else self.scratches
-            rows, columns, texels = _placed(rng, lines[rng.integers(len(lines))], log_uniform(rng, 0.8, 1.6))
+            rows, columns, texels = _placed(rng, lines[int(rng.integers(len(lines)))], log_uniform(rng, 0.8, 1.6))
             pale = bool(sheath.max() < 70 and rng.random() < 0.35)
             darkest = crack_colour(rng, sheath, pale) if label == "crack" else scratch_colour(rng, sheath)
             colour = sheath + (darkest - sheath) * texels[:, :1] / 255
         else:
             patches = self.spalls if label == "spalling" else self.attachments
-            patch = patches[rng.integers(len(patches))]
+            patch = patches[int(rng.integers(len(patches)))]
             rows, columns, texels = _placed(rng, patch, log_uniform(rng, 12, 60) / mm / max(patch.shape))
             colour = _set_off(texels[:, :3], sheath)
         return Mark(label, rows, columns, texels[:, -1] / np.float32(255), colour.astype(np.float32))
