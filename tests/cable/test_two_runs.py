@@ -72,7 +72,7 @@ def test_two_runs_compare_by_metre_and_clock(runs, run):
     expected = {0: "unchanged", 3: "grown", 9: "gone", 6: "not comparable"}
     assert rows == {earlier[hour]: change for hour, change in expected.items()} | {added: "new"}
     grown = read_comparison(open_inspection(after).register()).changes[0]
-    assert 1.4 < grown.length_ratio < 2.1
+    assert grown.length_ratio == pytest.approx(75 / 40, rel=0.06)
     assert all(path.is_file() for path in picture_paths(after, grown.defect_id))
     assert stored == {path: path.read_bytes() for path in before.rglob("*") if path.is_file()}
 

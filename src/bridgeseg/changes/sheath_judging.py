@@ -24,6 +24,7 @@ GLARE = "It looks wider, but glare could make it so: its measured widths do not 
 
 def reconsidered(one: Compared, own: SheathVisit, other: SheathVisit) -> Compared:
     """Return a defect's judgement with a sheath's gloss and bareness allowed for."""
+    one = _with_measured_length(one)
     judgement = one.judgement
     if judgement.change == "grown" and (judgement.width_ratio or 1) > 1 and not _measures_wider(one):
         if (longer := judgement.length_ratio or 1) > 1:
@@ -36,6 +37,17 @@ def reconsidered(one: Compared, own: SheathVisit, other: SheathVisit) -> Compare
         gone = Judgement("gone", GONE, 0.0, 0.0, 0.0, marks)
         return replace(one, judgement=Judgement("new", NEW, marks=marks) if one.is_later else gone)
     return one
+
+
+def _with_measured_length(one: Compared) -> Compared:
+    """The pixels prove that a line is longer, but count only what they could decide. Both runs measured all of it."""
+    judgement, proved = one.judgement, one.judgement.length_ratio or 1
+    before_mm = sum(each.defect.length_mm or 0 for each in one.earlier if each.defect.status != "rejected")
+    ratio = round((one.defect.defect.length_mm or 0) / before_mm, 3) if before_mm else 0
+    if judgement.change != "grown" or not 1 < proved < ratio:
+        return one
+    reason = judgement.reason.replace(f"Longer by {proved - 1:.0%}", f"Longer by {ratio - 1:.0%}")
+    return replace(one, judgement=replace(judgement, reason=reason, length_ratio=ratio))
 
 
 def _measures_wider(one: Compared) -> bool:
