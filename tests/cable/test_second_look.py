@@ -79,13 +79,22 @@ def test_a_crack_is_cut_from_ribs_that_the_network_takes_for_cracks_all_the_way(
         [((0, 200), (2000, 200))],
         [((left, left // 4), (left + 200, left // 4)) for left in range(100, 1900, 300)],
         [((800, 100), (800, 400))],
+        [((600, 100), (1100, 400))],
     ],
-    ids=["the whole length", "six alike", "half way round"],
+    ids=["the whole length", "six alike", "half way round", "slanting for 30 cm"],
 )
 def test_defects_do_not_vouch_for_each_other(verdicts, lines):
     listed, _ = verdicts(60 * drawn(*lines), {"crack": drawn(*lines)})
 
     assert len(listed) == len(lines)
+
+
+def test_a_lone_rib_is_doubtful_although_the_network_found_all_of_it(verdicts):
+    rib = drawn(((0, 0), (2000, 700)), ((0, -600), (2000, 100)))
+
+    listed, doubtful = verdicts(50 * rib, {"scratch": rib})
+
+    assert doubtful and not [(one.box, one.confidence) for one in listed]
 
 
 def test_a_jagged_crack_along_the_whole_metre_is_no_line_of_print(verdicts):

@@ -5,6 +5,7 @@ of the unrolled sheath. The median of its best matches is what the sheath normal
 novelty is the share of its contrast that is left when that is taken away.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -25,6 +26,9 @@ VOTES, SOUND_VOTES = 80, 16
 # A match on another candidate has one vote, since defects can be alike too. Only what is as common as a rib wins so.
 RING_VOTES = 5  # Exactly round the cable from the window, where a butt weld lies.
 RING_MM = 2
+HELIX_VOTES = 3  # Straight ahead of a line that slants as a rib does.
+HELIX_SLANTS_DEG = (12, 78)  # Long cracks and scratches run along the cable, and so get no such votes.
+HELIX_MM, HELIX_SPREAD = 4, 0.04  # How far aside such a match may lie, and more by this share of its distance.
 MOST_COVERED = 0.15  # Where candidates take more of a match than this share, it is not on sound sheath.
 UNSEEN_PENALTY = 3  # In variances of the grain.
 OUTLIER_FACTOR = 2.5  # A speck with this many times the candidate's contrast must not choose its matches.
@@ -70,9 +74,9 @@ class Reference:
             rows, columns = (top + np.arange(WINDOW_MM)) % self.shape[0], left + np.arange(WINDOW_MM)
             window = np.ix_(rows, columns.clip(0, self.shape[1] - 1))
             inside = (columns >= 0) & (columns < self.shape[1])
-            grey = self.grey[window]
-            outlying = np.abs(grey) > OUTLIER_FACTOR * np.percentile(np.abs(grey[found[window]]), 75) + 1
-            matches = self._matches(top, left, grey, flanked[window] & inside & ~grown(outlying, 1), found[window])
+            grey, marked = self.grey[window], found[window] & inside
+            outlying = np.abs(grey) > OUTLIER_FACTOR * np.percentile(np.abs(grey[marked]), 75) + 1
+            matches = self._matches(top, left, grey, flanked[window] & inside & ~grown(outlying, 1), marked)
             y, x = core
             here = self.detail[y, x]
             normal = self._median_at(y - top + matches[:, :1], x - left + matches[:, 1:]) if len(matches) else 0
@@ -91,6 +95,7 @@ class Reference:
         """Return the corners of the places most like a window, as (row, column), each once for every vote it has."""
         distances, (y, x) = self._distances(grey, weights), np.nonzero(found)
         vote = min(1.0, 1000 / max(self.shape[1], LEAST_LENGTH_MM))
+        heading = float(np.angle(np.square(x - x.mean() + 1j * (y - y.mean())).sum())) / 2
         _exclude(distances, top, left)
         corners, total = list[tuple[int, int]](), 0.0
         while total < VOTES and distances.size:
@@ -100,8 +105,10 @@ class Reference:
             _exclude(distances, row, column)
             if self.covered[(y + row) % self.shape[0], x + column].mean() <= MOST_COVERED:
                 total += SOUND_VOTES
+            elif abs(column - left) <= RING_MM:
+                total += RING_VOTES
             else:
-                total += RING_VOTES if abs(column - left) <= RING_MM else vote
+                total += HELIX_VOTES if _on_helix(heading, row - top, column - left, self.shape[0]) else vote
             corners += [(row, column)] * (min(round(total), VOTES) - len(corners))
         return np.array(corners).reshape(-1, 2)
 
@@ -125,6 +132,14 @@ def grown(cells: Mask, by: int) -> Mask:
 
 def _wrapped(plane: Floats) -> Floats:
     return np.pad(plane, ((0, WINDOW_MM), (0, 0)), "wrap")
+
+
+def _on_helix(heading: float, rows: int, columns: int, rows_round: int) -> bool:
+    """Tell whether an offset lies on the helix that leaves at `heading`, in radians from the cable's axis."""
+    if not HELIX_SLANTS_DEG[0] <= abs(math.degrees(heading)) <= HELIX_SLANTS_DEG[1]:
+        return False
+    aside = math.remainder(rows - columns * math.tan(heading), rows_round) * math.cos(heading)
+    return abs(aside) <= HELIX_MM + HELIX_SPREAD * abs(columns) / math.cos(heading)
 
 
 def _exclude(distances: Floats, row: int, column: int) -> None:

@@ -39,7 +39,7 @@ class Swatches:
             rows, columns, texels = _placed(rng, lines[int(rng.integers(len(lines)))], log_uniform(rng, 0.8, 1.6))
             pale = bool(sheath.max() < 70 and rng.random() < 0.35)
             darkest = crack_colour(rng, sheath, pale) if label == "crack" else scratch_colour(rng, sheath)
-            colour = sheath + (darkest - sheath) * texels[:, :1] / 255
+            colour: Floats = sheath + (darkest - sheath) * texels[:, :1] / 255
         else:
             patches = self.spalls if label == "spalling" else self.attachments
             patch = patches[int(rng.integers(len(patches)))]
