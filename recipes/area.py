@@ -1,7 +1,8 @@
-"""Train the shipped area model: python recipes/area.py OPEN_DATA RUN [--fold K]
+"""Train the shipped area model: python recipes/area.py OPEN_DATA START RUN [--fold K]
 
+START is "area", to go on from the model that is installed, or "encoder" for DINOv2 alone.
 Beside the five area classes it learns two context channels, `concrete` and `structure`, that veto defects elsewhere.
-The long first stage, kept beside RUN, never sees `concrete-damage`, so every fold can share it.
+What is rendered on the way is kept beside RUN.
 """
 
 import argparse
@@ -27,57 +28,49 @@ from bridgeseg.training import make_config
 from bridgeseg.training.plan import Weighted
 from bridgeseg.training.run import train_on
 from bridgeseg.training.tensor_files import WEIGHTS_FILE
+from bridgeseg.training.weights import read_weights, save_weights
 
 AREAS = ("exposed_rebar", "spalling", "corrosion", "efflorescence", "leakage")
 CONTEXT = ("concrete", "structure")
 MEMBERS = ("bearing", "bracing", "deck", "floor_beam", "girder", "substructure")
 FOLDS = 3
-PASTED_SCENES = 500
-VALIDATING = ("bridges", "rebar", "tiles")
+AVERAGED = {"patch_px": 16}  # Between the start's 14 and the training's 20, which validates worse.
 SETTINGS = {
     "net": "few-shot",
     "options": {"trained_blocks": 6, "patch_px": 20},
-    "steps": 1200,
-    "batch": 20,
-    "crop_px": 400,
-    "average": 0.995,
+    "steps": 2600,
+    "batch": 4,
+    "crop_px": 320,
+    "average": 0.997,
     "keep_parent": False,
     "choose_rules": False,
-    "cache_mb": 12000,
-    "optimiser": {"rate": 1.5e-3, "encoder_factor": 0.04, "warmup": 0.04, "weight_decay": 0.05},
+    "cache_mb": 8000,
+    "optimiser": {"rate": 6e-4, "encoder_factor": 0.04, "warmup": 0.04, "weight_decay": 0.05},
     "loss": {"cross_entropy": 2.0},
-    "augment": {
-        "zoom": (0.6, 1.9),
-        "rotation_deg": 30,
-        "repeats": 2,
-        "lighting": 0.8,
-        "hsv": (0.01, 0.3, 0),
-        "on_defect": 0.5,
-    },
+    "augment": {"zoom": (0.6, 1.7), "rotation_deg": 30, "lighting": 0.8, "hsv": (0.01, 0.3, 0), "on_defect": 0.55},
 }
-SECOND_STAGE = {"steps": 500, "seed": 1, "average": 0.99, "optimiser": {"rate": 8e-4}}
 WEIGHTS = {
     "bridges": 38,
-    "tagged": 5,
-    "rebar": 11,
-    "lime": 4,
-    "sound": 4,
+    "tagged": 4,
+    "rebar": 13,
+    "damage": 17,
+    "lime": 5,
+    "sound": 5,
     "deck": 1,
-    "fine": 3,
+    "fine": 2,
     "wall": 3,
+    "tiles": 19,
+    "tile_spalls": 8,
+    "tunnels": 5,
+    "cast": 2,
+    "textures": 2,
     "marked": 2,
     "rough": 2,
-    "tiles": 26,
-    "tile_spalls": 9,
-    "tunnels": 6,
-    "cast": 2,
-    "textures": 3,
-    "stained": 6,
-    "seeping": 7,
-    "spalled": 2,
-    "pasted": 10,
+    "stained": 4,
+    "seeping": 8,
+    "spalled": 1,
+    "pasted": 12,
 }
-SECOND_WEIGHTS = WEIGHTS | {"damage": 30, "sound": 7, "rough": 3, "lime": 6, "pasted": 14}
 SPALL = ("spalling", "exposed_rebar")
 DAMAGE = ("crack", "spalling", "efflorescence", "leakage")  # What only concrete shows.
 MARGIN_PX = 15
@@ -191,66 +184,58 @@ def rusty_spalls(planes: dict[str, Plane]) -> dict[str, Plane]:
     return {"corrosion": unjudged(planes["spalling"] == 1)}
 
 
-def training_sets(data: Path, beside: Path) -> dict[str, Dataset]:
-    """Return the sets of the first stage, real and rendered."""
-    sets = area_sets(data, None)
-    walls = plain_walls(data, sets)
-    drawn = {
-        "marked": (marked_wall, AREAS, 500),
-        "rough": (partial(rough_wall, backgrounds=walls), AREAS, 300),
-        "stained": (stained_wall, ("corrosion",), 500),
-        "seeping": (seeping_wall, ("efflorescence", "leakage"), 600),
-        "spalled": (spalled_wall, SPALL, 150),
+def rendered_sets(data: Path, sets: dict[str, Dataset], beside: Path, fold: int | None) -> dict[str, Dataset]:
+    large = open_sets.unlabelled(data / "cast-walls/lines", AREAS).samples + sets["textures"].samples
+    walls = [*sets["fine"].split("train")[::2], *sets["deck"].split("train")[::8], *large * 2]
+
+    def rendered(name: str, draw: Callable, classes: tuple[str, ...], count: int, implied: Callable = dict) -> Dataset:
+        scenes = write_scenes(beside / name, classes, partial(wall_scene, draw=draw, backgrounds=walls), count)
+        return joined(scenes, absent=AREAS, all_concrete=True, implied=implied)
+
+    paste = partial(
+        pasted_spall, donors=list(showing("spalling", sets["rebar"], sets["damage"], sets["damage"]).samples)
+    )
+    return {
+        "marked": rendered("marked-walls", marked_wall, AREAS, 120),
+        "rough": rendered("rough-walls", partial(rough_wall, backgrounds=walls), AREAS, 100),
+        "stained": rendered("stained-walls", stained_wall, ("corrosion",), 200),
+        "seeping": rendered("seeping-walls", seeping_wall, ("efflorescence", "leakage"), 300),
+        "spalled": rendered("spalled-walls", spalled_wall, SPALL, 50),
+        "pasted": rendered("pasted-walls" + ("" if fold is None else str(fold)), paste, SPALL, 400, rusty_spalls),
+        "tagged": tagged_bridges(sets["bridges"], AREAS, beside / "tagged-bridges"),
     }
-    for name, (draw, classes, count) in drawn.items():
-        scene = partial(wall_scene, draw=draw, backgrounds=walls)
-        sets[name] = joined(
-            write_scenes(beside / f"{name}-walls", classes, scene, count), absent=AREAS, all_concrete=True
-        )
-    sets["tile_spalls"] = showing("spalling", sets["tiles"])
-    sets["tagged"] = tagged_bridges(sets["bridges"], AREAS, beside / "tagged-bridges")
-    sets["lime"] = showing("efflorescence", sets["bridges"], sets["rebar"])
-    return sets
 
 
-def plain_walls(data: Path, sets: dict[str, Dataset]) -> list[Sample]:
-    small = sets["fine"].split("train")[::2] + sets["deck"].split("train")[::8]
-    return small + [*open_sets.unlabelled(data / "cast-walls/lines", AREAS).samples, *sets["textures"].samples] * 2
-
-
-def pasted(donors: Dataset, walls: list[Sample], out: Path) -> Dataset:
-    scene = partial(wall_scene, draw=partial(pasted_spall, donors=list(donors.samples)), backgrounds=walls)
-    return joined(write_scenes(out, SPALL, scene, PASTED_SCENES), absent=AREAS, all_concrete=True, implied=rusty_spalls)
+def average_with_start(weights: Path, start: str) -> None:
+    """Weight averaging keeps most of what was learnt, and what the start knew of walls unlike the rendered ones."""
+    (learnt, card), before = read_weights(weights), read_weights(start)[0]
+    floats = (name for name, tensor in learnt.items() if tensor.is_floating_point())
+    save_weights(
+        weights,
+        learnt | {name: (learnt[name] + before[name]) / 2 for name in floats},
+        replace(card, options=card.options | AVERAGED),
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
+    parser.add_argument("start")
     parser.add_argument("run", type=Path)
     parser.add_argument("--fold", type=int, choices=range(FOLDS), help="keep this third of concrete-damage out")
     parser.add_argument("--set", type=tomllib.loads, action="append", default=[], help="a setting, as TOML")
     arguments = parser.parse_args()
-    data, run = arguments.data, arguments.run
-    sets = training_sets(data, run.parent) | {"damage": area_sets(data, arguments.fold)["damage"]}
-
-    def train(out: Path, weights: dict[str, int], spalled: tuple[str, ...], pasted_in: str, *settings: dict) -> None:
-        donors = showing("spalling", *(sets[name] for name in spalled))
-        own = sets | {"pasted": pasted(donors, plain_walls(data, sets), out.with_name(pasted_in))}
-        # The last weights are kept and `ship.py` chooses the rules, so a few sets are validation enough.
-        own = {name: each if name in VALIDATING else open_sets.for_training(each) for name, each in own.items()}
-        sources = [Weighted(own[name], weight) for name, weight in weights.items()]
-        train_on(sources, out, make_config(SETTINGS, *settings, *arguments.set), export=False, say=print)
-
-    if not ((first := run.with_name("area-first-stage")) / WEIGHTS_FILE).exists():
-        train(first, WEIGHTS, ("rebar", "bridges"), "pasted-walls")
-    train(
-        run,
-        SECOND_WEIGHTS,
-        ("rebar", "damage", "damage"),
-        f"{run.name}-pasted-walls",
-        SECOND_STAGE,
-        {"start": str(first)},
-    )
+    sets = area_sets(arguments.data, arguments.fold)
+    sets |= rendered_sets(arguments.data, sets, arguments.run.parent, arguments.fold)
+    sets["tile_spalls"] = showing("spalling", sets["tiles"])
+    sets["lime"] = showing("efflorescence", sets["bridges"], sets["rebar"])
+    # The last weights are kept and `ship.py` chooses the rules, so one small set is validation enough.
+    sets = {name: each if name == "tiles" else open_sets.for_training(each) for name, each in sets.items()}
+    sources = [Weighted(sets[name], weight) for name, weight in WEIGHTS.items()]
+    config = make_config(SETTINGS, {"start": arguments.start}, *arguments.set)
+    train_on(sources, arguments.run, config, export=False, say=print)
+    if arguments.start != "encoder":
+        average_with_start(arguments.run / WEIGHTS_FILE, arguments.start)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,7 @@
-"""Train the shipped crack model: python recipes/crack.py OPEN_DATA START RUN
+"""Train the shipped crack model for one round: python recipes/crack.py OPEN_DATA START RUN
 
-START is an earlier crack model. It traces the hairlines of `cast-walls` and shows where it goes wrong. A heavy
-teacher then learns from all the sets, and the shipped network from them and the teacher. Whatever is made on the way
-is kept beside RUN.
+START is a folder with an earlier `crack.onnx` and `crack.safetensors`. That model traces the hairlines of
+`cast-walls`, shows where it goes wrong, and is trained further. What is made on the way is kept beside RUN.
 """
 
 import argparse
@@ -22,24 +21,22 @@ from bridgeseg.segment import Segmenter, load_model
 from bridgeseg.training import make_config
 from bridgeseg.training.plan import Weighted
 from bridgeseg.training.run import train_on
-from bridgeseg.training.tensor_files import WEIGHTS_FILE
 
 CRACK = ("crack",)
-SCENES = 6000
+SCENES = 3600
 SETTINGS = {
-    "start": "encoder",
-    "batch": 32,
-    "crop_px": 448,
+    "steps": 11000,
+    "batch": 12,
+    "crop_px": 224,
     "zoom": 1.0,
     "validations": 1,
     "keep_parent": False,
     "choose_rules": False,
-    "cache_mb": 30000,
-    "optimiser": {"rate": 3e-3, "encoder_factor": 1.0, "weight_decay": 0.05},
-    "loss": {"cross_entropy": 2.0, "centreline": 0.3, "teacher": 8.0},
+    "cache_mb": 12000,
+    "optimiser": {"rate": 2e-3, "weight_decay": 0.05},
+    "loss": {"cross_entropy": 2.0, "centreline": 0.3},
     "augment": {
-        "zoom": (0.65, 1.9),
-        "repeats": 6,
+        "zoom": (0.6, 1.9),
         "on_defect": 0.5,
         "hsv": (0.06, 0.6, 0),
         "blur": 0.3,
@@ -48,27 +45,21 @@ SETTINGS = {
         "lighting": 1.1,
     },
 }
-TEACHER = {
-    "options": {"encoder": "resnet18.a1_in1k", "widths": (64, 96, 128, 192)},
-    "steps": 4000,
-    "optimiser": {"rate": 1.5e-3},
-}
-STUDENT = {"options": {"stem_stride": 4, "widths": (16, 48, 64, 96, 96)}, "steps": 12000, "seed": 1}
 WEIGHTS = {
-    "deck": 6,
+    "deck": 9,
     "wall": 4,
-    "fine": 5,
+    "fine": 6,
     "damage": 2,
     "rebar": 2,
     "bridges": 4,
     "sound": 2,
     "tiles": 5,
-    "lines": 3,
-    "textures": 2,
-    "hairlines": 22,
+    "lines": 2,
+    "textures": 1,
+    "hairlines": 20,
     "tunnels": 3,
     "mistakes": 6,
-    "rendered": 40,
+    "rendered": 36,
 }
 
 
@@ -95,9 +86,9 @@ def window_sets(model: Segmenter, data: Path, sets: dict[str, Dataset], out: Pat
     names = ("bridges", "rebar", "damage", "sound", "tiles", "lines")
     others = [sample for name in names for sample in sets[name].split("train")] + sets["textures"].split("train") * 5
     return {
-        "hairlines": crack_windows(model, walls, out / "cast-walls", {1: (14, 8), 0.5: (6, 5), 0.25: (0, 3)}),
+        "hairlines": crack_windows(model, walls, out / "cast-walls", {1: (12, 8), 0.5: (6, 6), 0.25: (0, 3)}),
         "tunnels": crack_windows(
-            model, sets["tunnels"].split("train"), out / "tunnel-photos", {1: (8, 3), 0.5: (3, 2)}
+            model, sets["tunnels"].split("train"), out / "tunnel-photos", {1: (12, 4), 0.5: (4, 2)}
         ),
         "mistakes": crack_windows(model, others, out / "mistakes", {1: (0, 2)}),
     }
@@ -108,8 +99,8 @@ def rendered(data: Path, sets: dict[str, Dataset], out: Path) -> Dataset:
     concrete = {sample.photo.resolve(): sample for sample in open_sets.concrete_members(data).samples}
     decks = [sample for sample in train["sound"] if sample.name.startswith("deck")]
     photos = Backgrounds(
-        cracked=train["fine"] * 8 + train["damage"] * 6 + train["wall"] + train["deck"][::3] + train["hairlines"],
-        plain=decks + train["sound"] + train["lines"] * 5 + train["textures"] * 12,
+        cracked=train["fine"] * 8 + train["damage"] * 6 + train["wall"] + train["deck"][::2] + train["hairlines"],
+        plain=decks * 2 + train["sound"] + train["lines"] * 4 + train["textures"] * 8,
         bridges=[sample for sample in train["bridges"] if sample.photo.resolve() in concrete],
         concrete=concrete,
         donors=train["hairlines"] + train["tunnels"] + train["fine"] * 3,
@@ -117,10 +108,10 @@ def rendered(data: Path, sets: dict[str, Dataset], out: Path) -> Dataset:
     return write_scenes(out, CRACK, partial(scene, photos=photos), SCENES)
 
 
-def crack_sources(data: Path, start: str, beside: Path) -> list[Weighted]:
+def crack_sources(data: Path, start: Path, run: Path) -> list[Weighted]:
     sets = crack_sets(data)
-    sets |= window_sets(load_model(start), data, sets, beside / "crack-windows")
-    sets["rendered"] = rendered(data, sets, beside / "rendered-cracks")
+    sets |= window_sets(load_model(start), data, sets, run.with_name(f"{run.name}-windows"))
+    sets["rendered"] = rendered(data, sets, run.with_name("rendered-cracks"))
     # The last weights are kept and the rules are chosen later, so one small set is validation enough.
     sets = {name: each if name == "fine" else open_sets.for_training(each) for name, each in sets.items()}
     return [Weighted(sets[name], weight) for name, weight in WEIGHTS.items()]
@@ -128,15 +119,12 @@ def crack_sources(data: Path, start: str, beside: Path) -> list[Weighted]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("start")
-    parser.add_argument("run", type=Path)
+    for name in "data", "start", "run":
+        parser.add_argument(name, type=Path)
     parser.add_argument("--set", type=tomllib.loads, action="append", default=[], help="a setting, as TOML")
     arguments = parser.parse_args()
-    sources = crack_sources(arguments.data, arguments.start, arguments.run.parent)
-    if not ((teacher := arguments.run.with_name("crack-teacher")) / WEIGHTS_FILE).exists():
-        train_on(sources, teacher, make_config(SETTINGS, TEACHER, *arguments.set), export=False, say=print)
-    config = make_config(SETTINGS, STUDENT, {"teacher": str(teacher)}, *arguments.set)
+    sources = crack_sources(arguments.data, arguments.start / "crack.onnx", arguments.run)
+    config = make_config(SETTINGS, {"start": str(arguments.start / "crack.safetensors")}, *arguments.set)
     train_on(sources, arguments.run, config, export=False, say=print)
 
 

@@ -11,12 +11,12 @@ from bridgeseg.datasets import Sample, load_labels, load_sample
 from bridgeseg.datasets.samples import fit
 from bridgeseg.records import IGNORE
 from bridgeseg.render.cracks import Crack, draw_cracks, random_cracks
-from bridgeseg.render.distractors import add_distractors, strokes, ticks
+from bridgeseg.render.distractors import add_distractors, strokes
 from bridgeseg.render.noise import Field, blur, clouds, field, log_uniform
 from bridgeseg.render.surface import concrete, photograph
 from bridgeseg.segment.scaling import resized
 
-SIDE = 640
+SIDE = 448
 
 
 @dataclass(frozen=True)
@@ -30,14 +30,14 @@ class Backgrounds:
     donors: list[Sample]  # Tightly labelled cracks, to be moved onto other walls.
 
 
-def piece(rng: Generator, rgb: np.ndarray, planes: list[np.ndarray], zoom: float, side: int = SIDE) -> list[np.ndarray]:
+def piece(rng: Generator, rgb: np.ndarray, planes: list[np.ndarray], zoom: float) -> list[np.ndarray]:
     """Cut the same turned square from a photo and its label planes."""
     centre = rng.uniform(0.25, 0.75, 2) * rgb.shape[1::-1]
     matrix = cv2.getRotationMatrix2D(tuple(centre), rng.choice([0, 90, 180, rng.uniform(0, 360)]), zoom)
-    matrix[:, 2] += side / 2 - centre
+    matrix[:, 2] += SIDE / 2 - centre
 
     def warp(picture: np.ndarray, flags: int) -> np.ndarray:
-        return cv2.warpAffine(picture, matrix, (side, side), flags=flags, borderMode=cv2.BORDER_REFLECT)
+        return cv2.warpAffine(picture, matrix, (SIDE, SIDE), flags=flags, borderMode=cv2.BORDER_REFLECT)
 
     return [warp(rgb, cv2.INTER_CUBIC).astype(np.float32), *(warp(plane, cv2.INTER_NEAREST) for plane in planes)]
 
@@ -59,7 +59,7 @@ def background(rng: Generator, photos: Backgrounds) -> list[np.ndarray]:
     choices = photos.cracked if kind == 1 else photos.plain
     rgb, labels = load_sample(choices[rng.integers(len(choices))])
     zoom = log_uniform(rng, 1, 2.2) if rng.random() < 0.88 else log_uniform(rng, 2.2, 6)
-    if len(rgb) > 1000:  # A scanned texture, whose grain is finer than most photos show.
+    if len(rgb) > 2 * SIDE:  # A scanned texture, whose grain is finer than most photos show.
         rgb, zoom = resized(rgb, (rgb.shape[1] // 2, len(rgb) // 2)), zoom if rng.random() < 0.7 else 2 * zoom
         labels = {"crack": fit(labels["crack"], rgb.shape[1::-1])}
     return [*piece(rng, rgb, [labels["crack"]], zoom), everywhere]
@@ -72,10 +72,12 @@ def least_depth(rng: Generator, picture: Field, blur_px: float, noise: float) ->
     return log_uniform(rng, 1.8, 12) * texture / max(float(grey.mean()), 30)
 
 
-def stain_banks(rng: Generator, picture: Field, cracks: list[Crack], tones: tuple[float, float]) -> None:
+def stain_banks(
+    rng: Generator, picture: Field, cracks: list[Crack], tones: tuple[float, float], widest_px: float
+) -> None:
     """Lay a ragged, grainy band along the cracks: dirt and damp where the tone is negative, lime where positive."""
     shape = picture.shape[:2]
-    band = blur(strokes(shape, [crack.points for crack in cracks], log_uniform(rng, 6, 80)), 4)
+    band = blur(strokes(shape, [crack.points for crack in cracks], log_uniform(rng, 6, widest_px)), 4)
     band = np.clip((band * (1 + 0.4 * clouds(rng, shape, 24, 0.7)) - 0.35) * rng.uniform(1.5, 6), 0, 1)
     tone = rng.uniform(*tones) + rng.uniform(0.02, 0.14) * clouds(rng, shape, 8, 0.9)[..., None]
     picture *= (1 + band[..., None] * (tone + rng.uniform(0, 0.06) * np.array([1, 0.2, -1.2]))).astype(np.float32)
@@ -96,9 +98,9 @@ def transplant(rng: Generator, picture: Field, donors: list[Sample], depth: floa
     return drawn > 0
 
 
-def add_crack(rng: Generator, picture: Field, blur_px: float, noise: float) -> np.ndarray:
+def add_crack(rng: Generator, picture: Field, blur_px: float, noise: float, widest_px: float = 45) -> np.ndarray:
     """Draw a crack, now and then between stained banks or filled with something pale; return its mask."""
-    width_px = log_uniform(rng, 0.6, 4.5) if rng.random() < 0.86 else log_uniform(rng, 4.5, 70)
+    width_px = log_uniform(rng, 0.6, 4.5) if rng.random() < 0.86 else log_uniform(rng, 4.5, widest_px)
     needed = least_depth(rng, picture, blur_px, noise)
     survives = min(1.0, width_px / (2.5 * np.hypot(max(blur_px, 0.8), 0.4)))  # What blur leaves of its contrast.
     if needed / survives > 0.9:
@@ -106,7 +108,7 @@ def add_crack(rng: Generator, picture: Field, blur_px: float, noise: float) -> n
     depth = np.clip(needed / survives, min(0.1 + 0.045 * width_px, 0.65), 0.92)
     cracks, kind = random_cracks(rng, picture.shape, width_px), rng.random()
     if kind < 0.22:
-        stain_banks(rng, picture, cracks, (-0.4, 0.45))
+        stain_banks(rng, picture, cracks, (-0.4, 0.45), widest_px)
         depth = max(depth, rng.uniform(0.3, 0.6))
     elif kind < 0.27:
         mask = draw_cracks(rng, shade := np.ones_like(picture), cracks, max(float(depth), 0.3))
@@ -124,14 +126,12 @@ def scene(seed: int, photos: Backgrounds) -> tuple[np.ndarray, np.ndarray]:
     labels[(labels == 1) & (np.abs(picture - before).max(2) > 40)] = IGNORE
     uncracked = picture.copy()
     for _ in range(rng.choice(4, p=(0.18, 0.5, 0.24, 0.08))):
-        if rng.random() < 0.45:
+        if rng.random() < 0.4:
             crack = transplant(rng, picture, photos.donors, least_depth(rng, picture, blur_px, noise))
         else:
             crack = add_crack(rng, picture, blur_px, noise)
         labels[crack & (surface == 1)] = 1
     picture = np.where(surface[..., None] == 1, picture, uncracked)
-    if rng.random() < 0.15:
-        ticks(rng, picture, np.argwhere(labels == 1)[:, ::-1])
     if rng.random() < 0.15:
         # Part of another scene in front, so that a photo's general look says nothing about whether it has cracks.
         front, its_labels, _ = bridge_piece(rng, photos)

@@ -19,9 +19,9 @@ from bridgeseg.segment import Segmenter
 from bridgeseg.segment.cores import allowed_cores
 from bridgeseg.segment.scaling import resized
 
-SIDE = 640
-CELL_PX = 192
-LEAST_PX = 70  # In a cell, to be worth a window.
+SIDE = 384
+CELL_PX = 128
+LEAST_PX = 60  # In a cell, to be worth a window.
 VISIBLE_ZOOM = 0.5  # Below it a hairline may vanish, so cracks are not judged.
 
 

@@ -5,16 +5,15 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from crack_scenes import piece
+from crack_scenes import SIDE, piece
 from numpy.random import Generator
 from PIL import Image
 from writing import Labels
 
 from bridgeseg.datasets import Dataset, Sample, load_sample
-from bridgeseg.render.distractors import DISTRACTORS, INKS, coat, curve, drips, strokes
+from bridgeseg.render.distractors import DISTRACTORS, INKS, coat, curve, drips, rough_seam, strokes
 from bridgeseg.render.noise import Field, blur, clouds, field, log_uniform
 
-SIDE = 448
 LETTERS = list("ABCEFHKMNORSTWXZaegkmrsy0123478")
 
 
@@ -50,7 +49,7 @@ def spray(rng: Generator, picture: Field, surface: np.ndarray) -> None:
 
 def marked_wall(rng: Generator, picture: Field) -> Labels:
     """Graffiti, paint, joints and shadows on plain concrete."""
-    for draw, probability in DISTRACTORS.items():
+    for draw, probability in (DISTRACTORS | {rough_seam: 0.25}).items():
         if draw is not drips and rng.random() < 1.5 * probability:  # Drips are too like rust and lime.
             draw(rng, picture)
     if rng.random() < 0.5:
@@ -71,7 +70,7 @@ def rough_wall(rng: Generator, picture: Field, backgrounds: list[Sample]) -> Lab
 
 
 def real_piece(rng: Generator, backgrounds: list[Sample], *zooms: float) -> Field:
-    return piece(rng, load_sample(backgrounds[rng.integers(len(backgrounds))])[0], [], rng.uniform(*zooms), SIDE)[0]
+    return piece(rng, load_sample(backgrounds[rng.integers(len(backgrounds))])[0], [], rng.uniform(*zooms))[0]
 
 
 def tagged_bridges(bridges: Dataset, classes: tuple[str, ...], out: Path) -> Dataset:

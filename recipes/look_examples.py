@@ -43,14 +43,14 @@ class Example:
     shape: tuple[int, int]
     candidates: list[np.ndarray]  # The pixels (x, y) of each.
     marks: list[np.ndarray]  # Likewise of drawn lines that are no cracks, whether or not the model saw them.
-    chances: np.ndarray  # The crack model's plane at those pixels, in the same order.
+    probabilities: np.ndarray  # The crack model's plane at those pixels, in the same order.
     truth: np.ndarray  # Likewise: 0, 1 or IGNORE.
     grid: tuple[int, int]  # Rows and columns of patches.
     patches: np.ndarray  # The flat indices of those that are kept, ascending.
     features: np.ndarray
 
     def spread(self, values: np.ndarray) -> ProbabilityMap:
-        """Return `chances` or `truth` as a plane."""
+        """Return `probabilities` or `truth` as a plane."""
         plane, (x, y) = np.zeros(self.shape, np.uint8), np.concatenate(self.candidates + self.marks).T
         plane[y, x] = values
         return plane
@@ -97,7 +97,7 @@ def marked(rng: Generator, rgb: Rgb, labels: ProbabilityMap) -> tuple[Rgb, Proba
     for index in rng.choice(len(STAINS), 3):
         STAINS[index](rng, picture)
     for _ in range(rng.integers(1, 3)):
-        labels[add_crack(rng, picture, BLUR_PX, NOISE)] = 1
+        labels[add_crack(rng, picture, BLUR_PX, NOISE, widest_px=70)] = 1
     for index in rng.choice(len(MARKS), 3):
         before = picture[..., 1].copy()
         MARKS[index](rng, picture)

@@ -1,35 +1,55 @@
-"""The second look's model file: the first blocks of the area model's graph, and a head on their patches."""
+"""The second look's model file: the first blocks of the area model's DINOv2, and a head on chosen patches."""
+
+import io
+import warnings
 
 import numpy as np
 import onnx
-from onnx import TensorProto, helper, numpy_helper
+import torch
 from onnx.external_data_helper import set_external_data
-from onnx.utils import Extractor
+from torch import Tensor, nn
 
-from bridgeseg.segment.second_look import ENCODER_FILE, PATCHES
+from bridgeseg.segment.second_look import ENCODER_FILE, TRIAL_FEED
+from bridgeseg.training.exporting import OPSET
+from bridgeseg.training.int8 import quantised
+from bridgeseg.training.predictor import Normalise
+from bridgeseg.training.weights import load_net
 
-# Where the area model reads DINOv2's blocks, each normalised: (N, patches, 384).
-TAPS = {6: "/net/LayerNormalization", 9: "/net/LayerNormalization_1", 12: "/net/LayerNormalization_2"}
 SHARED_BYTES = 1024  # Smaller tensors are not worth sharing.
 
 Head = tuple[np.ndarray, float]  # A weight for each feature, and the bias.
 
 
-def look_graph(area: bytes, blocks: tuple[int, ...], head: Head | None) -> onnx.ModelProto:
-    """Return a graph from a window to its patches' opinions or, without a head, to their features."""
-    model = onnx.load_from_string(area)
-    taps = [next(node.output[0] for node in model.graph.node if node.name == TAPS[block]) for block in blocks]
-    nodes, values = [helper.make_node("Concat", taps, ["look.0"], axis=2)], {}
-    if head:
-        values = {"look.weights": np.float32(head[0][:, None]), "look.bias": np.float32([head[1]])}
-        nodes.append(helper.make_node("MatMul", ["look.0", "look.weights"], ["look.1"]))
-        nodes.append(helper.make_node("Add", ["look.1", "look.bias"], ["look.2"]))
-    values["look.shape"] = np.array([0, PATCHES, PATCHES, *([] if head else [-1])])
-    nodes.append(helper.make_node("Reshape", [*nodes[-1].output, "look.shape"], ["opinion"]))
-    model.graph.node.extend(nodes)
-    model.graph.initializer.extend(numpy_helper.from_array(value, name) for name, value in values.items())
-    model.graph.output.append(helper.make_tensor_value_info("opinion", TensorProto.FLOAT, None))
-    return Extractor(model).extract_model(["photo"], ["opinion"])
+class Look(nn.Module):
+    """A window and the numbers of some of its patches, to their opinions or, without a head, to their features."""
+
+    def __init__(self, blocks: tuple[int, ...], head: Head | None) -> None:
+        super().__init__()
+        self.normalise, self.net, self.blocks, self.head = Normalise(), load_net("area")[0], blocks, head
+
+    def forward(self, photo: Tensor, patches: Tensor) -> Tensor:
+        tokens = self.net.tokens(self.normalise(photo)).flatten(2).transpose(1, 2)
+        features = self.net.encode(tokens.index_select(1, patches), self.blocks)[0]
+        if self.head is None:
+            return features
+        # No matrix product, which would be quantised.
+        return (features * torch.tensor(self.head[0], dtype=torch.float32)).sum(1) + self.head[1]
+
+
+def look_graph(blocks: tuple[int, ...], head: Head | None) -> onnx.ModelProto:
+    """Return the int8 graph. Its weights are rounded as the shipped area model's were, so they come out the same."""
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        torch.onnx.export(
+            Look(blocks, head).eval(),
+            tuple(map(torch.tensor, TRIAL_FEED.values())),
+            buffer := io.BytesIO(),
+            input_names=list(TRIAL_FEED),
+            output_names=["opinion"],
+            opset_version=OPSET,
+            dynamic_axes={name: {0: "count"} for name in ("patches", "opinion")},
+            dynamo=False,
+        )
+    return quantised(buffer.getvalue(), "few-shot", [])
 
 
 def share_weights(model: onnx.ModelProto, area: bytes) -> None:

@@ -25,7 +25,7 @@ from bridgeseg.segment import load_model
 from bridgeseg.segment.card import METADATA_KEY, DetectionRule
 from bridgeseg.segment.judging import growth_of, length_px, pixels_of, region_of
 from bridgeseg.segment.runtime import SHIPPED_FOLDER, open_session
-from bridgeseg.segment.second_look import ENCODER_FILE, LOOK_FILE, LookCard, evidence, stretches
+from bridgeseg.segment.second_look import ENCODER_FILE, LOOK_FILE, TRIAL_FEED, LookCard, evidence, looker_of, stretches
 
 BLOCKS = (6, 9)
 PENALTY = 0.3  # On the head's squared weights, against the mean loss. Strong, so that it holds on other walls.
@@ -88,7 +88,7 @@ def stretches_of(example: Example, head: Head, rule: DetectionRule) -> Iterator[
     opinions = np.full(example.grid, np.nan, np.float32)
     opinions.flat[example.patches] = example.features @ head[0] + head[1]
     plane, truth, growth = (
-        example.spread(example.chances),
+        example.spread(example.probabilities),
         example.spread(example.truth),
         growth_of(rule, example.shape),
     )
@@ -138,7 +138,7 @@ def write_look(everything: Sequence[Example], rule: DetectionRule, area: bytes, 
     card = LookCard(*calibrated(rows), CUT, hashlib.sha256(area).hexdigest(), tuple(SETS.split()))
     print(card)
     report(rows, card)
-    model = look_graph(area, BLOCKS, fit_head(everything))
+    model = look_graph(BLOCKS, fit_head(everything))
     share_weights(model, area)
     onnx.helper.set_model_props(model, {METADATA_KEY: msgspec.json.encode(card).decode()})
     write_atomic(out / LOOK_FILE, model.SerializeToString())
@@ -150,10 +150,8 @@ def main() -> None:
         parser.add_argument(name, type=Path)
     arguments = parser.parse_args()
     area, model = (SHIPPED_FOLDER / ENCODER_FILE).read_bytes(), load_model("crack")
-    session, rule = open_session(look_graph(area, BLOCKS, None).SerializeToString(), LOOK_FILE), model.rules["crack"]
-    found = examples(
-        arguments.data, model, rule, lambda rgb: session.run(None, {"photo": rgb[None]})[0][0], arguments.traces
-    )
+    session = open_session(look_graph(BLOCKS, None).SerializeToString(), LOOK_FILE, trial=TRIAL_FEED)
+    found = examples(arguments.data, model, rule := model.rules["crack"], looker_of(session), arguments.traces)
     write_look(list(found), rule, area, SHIPPED_FOLDER)
 
 

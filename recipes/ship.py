@@ -1,4 +1,4 @@
-"""Put a recipe's run into the package: python recipes/ship.py crack|area|sheath OPEN_DATA RUN
+"""Put a recipe's run into the package: python recipes/ship.py crack|area OPEN_DATA RUN
 
 Converts it to int8, chooses each class's rule on the recipe's validation photos, and writes the files.
 After `crack` or `area`, run `second_look.py`.
@@ -33,6 +33,7 @@ TERMS = "Trained on public photos under MIT, CC0 and CC BY 4.0 terms, some with 
 NEEDS = {"corrosion": ("structure",), "exposed_rebar": ("spalling", "concrete")}  # The others need "concrete".
 SET_NAMES = {"sound": "textures", "lines": "cast-walls"}  # A run names each set after its folder.
 MIN_CONTEXT = 0.3
+LEAST_AREA_PX = 20  # At this size a blowhole looks like a spall or a bar.
 SLACK = 0.01  # The IoU that we give up for fewer false defects. The validation sets are too small to tell less.
 DOUBT_RANGE = 0.15  # An area this far below the confidence that lists it is still shown to the reviewer.
 # `second_look.py` prints what each confidence would list: from 0.7, nine in ten of its held-out stretches are real.
@@ -61,7 +62,7 @@ def chosen(
     for each in (each for own in tried.values() for each in own):
         rule = each.rule
         print(each.label, rule.threshold, rule.min_confidence, rule.needs, f"{each.score:.3f}", each.false_defects)
-    return {label: best_of(own, SLACK) for label, own in tried.items()}
+    return {label: best_of(sorted(own, key=lambda each: -round(each.score, 3)), SLACK) for label, own in tried.items()}
 
 
 def crack_card(card: ModelCard) -> ModelCard:
@@ -70,13 +71,13 @@ def crack_card(card: ModelCard) -> ModelCard:
 
 
 def area_rules(label: str) -> list[DetectionRule]:
-    common = DetectionRule(min_size_px=12, reference_px=448, min_context=MIN_CONTEXT, refine=True)
+    common = DetectionRule(min_size_px=LEAST_AREA_PX, reference_px=448, min_context=MIN_CONTEXT, refine=True)
     return [
         replace(
             common, threshold=threshold, min_confidence=level, doubtful_from=round(level - DOUBT_RANGE, 2), needs=needs
         )
         for needs in NEEDS.get(label, ("concrete",))
-        for threshold, level in ((0.3, 0.75), (0.5, 0.75), (0.5, 0.85))
+        for threshold, level in ((0.5, 0.85), (0.5, 0.75), (0.3, 0.75))  # The strictest wins a tie.
     ]
 
 
@@ -93,7 +94,7 @@ def area_card(card: ModelCard, data: bytes, folder: Path) -> ModelCard:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("name", choices=("crack", "area", "sheath"))
+    parser.add_argument("name", choices=("crack", "area"))
     parser.add_argument("data", type=Path)
     parser.add_argument("run", type=Path)
     parser.add_argument("--out", type=Path, default=SHIPPED_FOLDER)
@@ -110,7 +111,7 @@ def main() -> None:
     if arguments.name == "crack":
         data = quantised(data, card.net, calibration(arguments.data)).SerializeToString()
         card = crack_card(replace(card, precision="int8"))
-    if arguments.name == "area":
+    else:
         data = quantised(data, card.net, []).SerializeToString()  # A transformer finds its ranges on each run.
         card = area_card(replace(card, precision="int8"), data, arguments.data)
     arguments.out.mkdir(parents=True, exist_ok=True)

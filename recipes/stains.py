@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import cv2
 import numpy as np
-from crack_scenes import stain_banks
-from look_alikes import SIDE, real_piece
+from crack_scenes import SIDE, stain_banks
+from look_alikes import real_piece
 from numpy.random import Generator
 from tight_labels import disc
 from writing import Labels
@@ -29,7 +29,7 @@ MOST_GAIN = 1.4  # On its brightness: more would blow it out.
 def banked_crack(rng: Generator, picture: Field) -> None:
     """Draw a crack in a ragged band of dirty, grainy concrete."""
     cracks = random_cracks(rng, SHAPE, log_uniform(rng, 0.8, 7))
-    stain_banks(rng, picture, cracks, (-0.35, 0.1))
+    stain_banks(rng, picture, cracks, (-0.35, 0.1), widest_px=80)
     draw_cracks(rng, picture, cracks, rng.uniform(0.5, 0.9))
 
 

@@ -19,6 +19,8 @@ SHALLOW = {"depths": (1, 1, 1, 1), "dilations": (1, 2)}
 CASES = {name: (name, {}) for name in nets.NETWORKS} | {
     "few-shot": ("few-shot", {"blocks": 4, "trained_blocks": 4}),
     "compact-modules": ("compact-modules", {"spp_dcn": True, "asff": True, "attention": True}),
+    "few-shot with larger patches": ("few-shot", {"blocks": 4, "trained_blocks": 4, "patch_px": 20}),
+    "compact with a wide stem": ("compact", {"stem_stride": 4, "widths": (16, 32, 48, 64, 64)}),
     "trans-dcn without its parts": ("trans-dcn", SHALLOW | {"mfa": False, "asff": False, "deform": False}),
     "trans-dcn on timm": ("trans-dcn", {"backbone": "mobilenetv2_100", "pyramid": "aspp", "dilations": (1,)}),
     "pid-mhenet, other readings": (

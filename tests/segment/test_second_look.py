@@ -12,10 +12,10 @@ RULE = DetectionRule(min_confidence=0.6, link_px=12, doubtful_from=0.1, second_l
 def looking(windows, on_green=-2):
     """The first network fires on red. The second look believes a line unless its patch is green."""
 
-    def looker(window):
-        windows.append(window)
+    def looker(window, patches):
+        windows.append(patches)
         green = window[..., 1].reshape(PATCHES, 14, PATCHES, 14).mean((1, 3))
-        return np.where(green > 127, on_green, 3).astype(np.float32)
+        return np.where(green > 127, on_green, 3).astype(np.float32).flat[patches]
 
     model = Model(ModelCard("fake", ("crack",), {"crack": RULE}), lambda tile: tile[None, ..., 0] / np.float32(255))
     return Segmenter([model], look=SecondLook(LookCard({"opinion": 1.0}, 0.0, cut=0.0), looker))
@@ -42,12 +42,13 @@ def test_a_crack_is_parted_from_the_formwork_line_that_it_runs_into(mirrored):
     assert crack.mask.sum() + line.mask.sum() == np.count_nonzero(rgb[..., 0])
 
 
-def test_only_windows_that_hold_a_candidate_are_looked_through():
+def test_only_the_patches_of_a_candidate_and_their_neighbours_are_looked_at():
     rgb, windows = np.zeros((900, 1200, 3), np.uint8), []
 
     assert looking(windows).candidates(rgb) == windows == []
     rgb[100:103, 50:150, 0] = 255
     assert (len(looking(windows).find(rgb)), len(windows)) == (1, 1)
+    assert windows[0].tolist() == [row * PATCHES + column for row in (4, 5, 6) for column in range(1, 7)]
 
 
 @pytest.mark.parametrize("shape", [(9, 40), (31, 4001), (4001, 31), (225, 335)])

@@ -16,7 +16,7 @@ from bridgeseg.training.weights import build_net, load_net
 PHOTOS = [render_concrete(seed, 333, 301, width_px=(2, 5)).rgb for seed in range(4)]
 
 
-def chances(model, photo=PHOTOS[0]):
+def probabilities(model, photo=PHOTOS[0]):
     return open_session(model.SerializeToString(), "test").run(None, {"photo": photo[None]})[0][0]
 
 
@@ -26,17 +26,19 @@ def exported():
 
 
 def test_the_rewrites_leave_the_answers_as_they_were(exported):
-    before = chances(model := onnx.load_from_string(exported))
+    before = probabilities(model := onnx.load_from_string(exported))
     assert read_bytes_directly(model)
     balance(model, PHOTOS)
 
     assert before.max() > 0.9
-    assert np.abs(chances(model) - before)[:, 150:, 150:].max() < 1e-3  # Away from the padding, which does differ.
+    assert (
+        np.abs(probabilities(model) - before)[:, 150:, 150:].max() < 1e-3
+    )  # Away from the padding, which does differ.
 
 
 def test_int8_outlines_the_same_cracks_on_a_photo_it_was_not_set_on(exported):
     small = quantised(exported, "compact", PHOTOS[1:])
-    before, after = chances(onnx.load_from_string(exported)) > 0.5, chances(small) > 0.5
+    before, after = probabilities(onnx.load_from_string(exported)) > 0.5, probabilities(small) > 0.5
 
     assert (before & after).sum() / (before | after).sum() > 0.93
 
@@ -62,4 +64,4 @@ def test_other_graphs_are_quantised_too(net, options):
     small = quantised(data, net, [photo])
 
     assert small.ByteSize() < 0.7 * len(data)
-    assert np.abs(chances(small, photo) - chances(onnx.load_from_string(data), photo)).mean() < 0.02
+    assert np.abs(probabilities(small, photo) - probabilities(onnx.load_from_string(data), photo)).mean() < 0.02

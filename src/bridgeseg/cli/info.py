@@ -16,13 +16,14 @@ if TYPE_CHECKING:
 
 def rule_lines(rule: "DetectionRule", excluded_by: list[str]) -> Iterator[str]:
     """Word everything that decides whether one class's pixels become a finding."""
-    from bridgeseg.segment.judging import MOST_DOUBTFUL
+    from bridgeseg.segment.judging import CRUMB_PX, MOST_DOUBTFUL
     from bridgeseg.segment.second_look import JOIN, LIKELY
+    from bridgeseg.segment.segmenter import RIM_SHARE
 
     if rule.refine:
         yield "outlines come from close-ups of small areas, and follow the edges of the full-size photo"
     if rule.link_px:
-        yield f"pieces within about {rule.link_px:g} px are one defect"
+        yield f"pieces within about {rule.link_px:g} px are one defect, without those of up to {CRUMB_PX} px across"
     if rule.min_size_px:
         yield f"dropped under {rule.min_size_px:g} px across"
     if rule.min_sure_px:
@@ -39,7 +40,18 @@ def rule_lines(rule: "DetectionRule", excluded_by: list[str]) -> Iterator[str]:
     if rule.needs:
         yield f"doubtful where the probability of {rule.needs} is under {rule.min_context:g}, if a model gives it"
     if excluded_by:
-        yield f"doubtful within or on the rim of {' or '.join(excluded_by)}"
+        reach = f"{RIM_SHARE:.1%} of the photo's side"
+        yield f"doubtful inside the rim of {' or '.join(excluded_by)}, and up to {reach} outside it"
+
+
+def wide_line_rule() -> str:
+    from bridgeseg.segment import wide_lines as wide
+
+    return (
+        f"A reduced pass adds a line that is {wide.WIDE_LINE_PX} px wide there and {wide.SLENDERNESS} times as long, "
+        f"if it is {wide.SURE_SLENDERNESS} times as long, or {wide.OPEN_DARKNESS:.0%} darker than its banks, or "
+        f"{wide.CLOSE_UP_SHARE:.0%} of the photo's lines are wide"
+    )
 
 
 def look_lines(card: "LookCard") -> Iterator[str]:
@@ -58,6 +70,8 @@ def describe(card: "ModelCard", excludes: dict[str, tuple[str, ...]]) -> Iterato
     if working.mirror_px:
         scale += f"; mirrored too, up to {working.mirror_px**2 / 1e6:g} MP"
     yield f"{card.net} ({card.precision}), at {scale}; model format {card.format_version}"
+    if working.wide_zoom:
+        yield f"  {wide_line_rule()}"
     for label, rule in card.rules.items():
         yield f"  {label}: threshold {rule.threshold:g}"
         above = [other for other, labels in excludes.items() if label in labels]
@@ -90,3 +104,7 @@ def info(
         print("", *map(printable, describe(card, segmenter.excludes)), sep="\n")
     if any(rule.second_look for rule in segmenter.rules.values()):
         print("", *look_lines(shipped_look().card), sep="\n")
+    if any(card.row(label).found_on == ("sheath",) for card in segmenter.cards for label in card.classes):
+        from bridgeseg.cable import verdicts
+
+        print("", "in `bridgeseg cable`", *(f"  {line}" for line in verdicts.rule_lines()), sep="\n")

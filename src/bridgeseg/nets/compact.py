@@ -26,8 +26,8 @@ class CompactOptions(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     stem_stride: Literal[2, 4] = 2
 
     def __post_init__(self) -> None:
-        if len(self.widths) == 5 and self.stem_stride == 2:
-            raise ValueError("five widths need stem_stride = 4")
+        if (len(self.widths), self.stem_stride) in ((5, 2), (3, 4)):
+            raise ValueError("stem_stride = 2 takes three or four widths, and stem_stride = 4 takes four or five")
 
 
 class WideDepthwise(nn.Conv2d):

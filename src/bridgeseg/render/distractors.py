@@ -72,21 +72,11 @@ def rough_seam(rng: Generator, picture: Field) -> None:
     ragged = rng.uniform(0.1, 0.45) * clouds(rng, shape, 4 + width_px, rng.uniform(0.5, 0.8))
     relief = np.clip((band * (1 + ragged + rng.uniform(0, 0.3) * field(rng, shape, 90)) - 0.5) * 12, 0, 1)
     picture *= 1 + (relief * (rng.normal(0, 0.08) + rng.uniform(0, 0.1) * clouds(rng, shape, 8, 0.9)))[..., None]
-    step_px = rng.choice([-1, 1], 2) * rng.integers(1, 3 + width_px // 10, 2)
+    step_px = rng.choice([-1, 1], 2) * rng.integers(1, 3 + int(width_px) // 10, 2)
     edge = relief - np.roll(relief, tuple(step_px), (0, 1))
     shade = np.maximum(edge, 0) + rng.uniform(-0.5, 1) * np.maximum(-edge, 0)  # The far edge is lit, or dirty too.
     shade *= np.clip(0.8 + 0.4 * field(rng, shape, rng.uniform(6, 60)), 0, 1)
     picture *= 1 - (log_uniform(rng, 0.15, 0.75) * shade)[..., None]
-
-
-def ticks(rng: Generator, picture: Field, places: Path) -> None:
-    """Short pencil strokes through some of these places, as inspectors mark where they gauged a crack."""
-    lines = [
-        curve(rng, picture.shape, rng.integers(25, 160), 2e-3) for _ in range(min(len(places), rng.integers(1, 5)))
-    ]
-    lines = [line - line[len(line) // 2] + places[rng.integers(len(places))] for line in lines]
-    grain = np.clip(0.8 + 0.3 * field(rng, picture.shape, 2), 0, 1)
-    coat(picture, strokes(picture.shape, lines, rng.uniform(1, 4)) * grain * rng.uniform(0.3, 0.9), np.array(INKS[1]))
 
 
 def joint(rng: Generator, picture: Field) -> None:
@@ -170,7 +160,6 @@ DISTRACTORS: dict[Callable[[Generator, Field], None], float] = {  # Each with it
     patches: 0.35,
     pores: 0.55,
     formwork: 0.5,
-    rough_seam: 0.25,
     scratches: 0.2,
     drips: 0.2,
     joint: 0.12,

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
@@ -18,6 +19,8 @@ CRUMB_PX = 6  # A piece that fits in a square of this side is dropped before pie
 CELL_PX = 4  # Pieces are linked on a grid this coarse.
 CONTEXT_SAMPLES = 20_000
 MOST_DOUBTFUL = 10  # Of one class in one photo: more would bury the reviewer.
+# A long crack's box is most of the photo, and searching it again for each question would take longer than the answers.
+KNOWN_PIXELS = WeakKeyDictionary[Region, NDArray[np.int32]]()
 
 
 def growth_of(rule: DetectionRule, shape: tuple[int, ...]) -> float:
@@ -26,8 +29,11 @@ def growth_of(rule: DetectionRule, shape: tuple[int, ...]) -> float:
 
 
 def pixels_of(region: Region) -> NDArray[np.int32]:
-    """Return (N, 2) as (x, y) in the photo. The region must not be empty."""
-    return cv2.findNonZero(region.mask.view(np.uint8)).reshape(-1, 2) + np.array(region.box[:2], np.int32)
+    """Return (N, 2) as (x, y) in the photo, not to be changed. The region must not be empty."""
+    if region not in KNOWN_PIXELS:
+        in_box = cv2.findNonZero(region.mask.view(np.uint8)).reshape(-1, 2)
+        KNOWN_PIXELS[region] = in_box + np.array(region.box[:2], np.int32)
+    return KNOWN_PIXELS[region]
 
 
 def region_of(label: str, pixels: NDArray[np.int32]) -> Region:

@@ -15,7 +15,7 @@ SHIPPED_FOLDER = Path(__file__).parent.parent / "models"
 # Not TensorRT: it refuses the zero points of our int8 models, and builds an engine for every size of tile.
 ACCELERATORS = ("CUDAExecutionProvider",)
 STDOUT_LOCK = threading.Lock()  # Two threads that redirect it at once may never put it back.
-TRIAL_PHOTO = (1, 224, 224, 3)
+TRIAL_FEED = {"photo": np.zeros((1, 224, 224, 3), np.uint8)}
 
 
 @contextmanager
@@ -25,10 +25,12 @@ def banner_on_stderr() -> Iterator[None]:
         yield
 
 
-def open_session(data: bytes, where: object, beside: Mapping[str, bytes] = {}) -> onnxruntime.InferenceSession:
+def open_session(
+    data: bytes, where: object, beside: Mapping[str, bytes] = {}, trial: Mapping[str, np.ndarray] = TRIAL_FEED
+) -> onnxruntime.InferenceSession:
     """Open a model on one thread: tiles side by side use the cores a third better than threads within a tile.
 
-    `beside` holds, by name, the other files in which the model's weights lie.
+    `beside` holds, by name, the other files in which the model's weights lie. An accelerator is tried on `trial`.
     """
     onnxruntime.disable_telemetry_events()  # Windows ignores the environment variable.
     options = onnxruntime.SessionOptions()
@@ -42,7 +44,7 @@ def open_session(data: bytes, where: object, beside: Mapping[str, bytes] = {}) -
         with banner_on_stderr() if providers else nullcontext():
             session = onnxruntime.InferenceSession(data, options, providers=[*providers, "CPUExecutionProvider"])
             if providers:
-                session.run(None, {session.get_inputs()[0].name: np.zeros(TRIAL_PHOTO, np.uint8)})
+                session.run(None, dict(zip((each.name for each in session.get_inputs()), trial.values(), strict=True)))
     except Exception as error:  # The runtime's errors share no narrower base.
         raise InputError(f"{where}: not a readable ONNX model ({str(error).splitlines()[0][-120:]}).") from None
     session.disable_fallback()

@@ -14,6 +14,7 @@ ProbabilityMap = NDArray[np.uint8]  # (H, W): probability times 255.
 GUIDE_RADIUS = 4  # In pixels of the reduced plane: about as far as the network's outlines are off.
 GUIDE_DAMPING = 8.0**2  # Colours that differ by less than about its root, in grey levels, are one material.
 GUIDE_SHARE = 0.7  # The rest stays the network's own outline, which holds where both sides have one colour.
+LEAST_VARIANCE = 5.0**2  # Where probabilities times 255 vary less than this, no outline is near.
 BLOCK_PX = 256
 
 
@@ -41,11 +42,13 @@ def colour_fit(plane: ProbabilityMap, view: Rgb) -> NDArray[np.float32]:
 
     colour, probability = view.astype(np.float32), plane.astype(np.float32)[..., None]
     mean_colour, mean_probability = local_mean(colour), local_mean(probability)
-    covariance = local_mean(colour * probability) - mean_colour * mean_probability
-    spread = local_mean(colour[..., None] * colour[..., None, :]) - mean_colour[..., None] * mean_colour[..., None, :]
-    slopes, varies = np.zeros_like(colour), local_mean(probability**2)[..., 0] - mean_probability[..., 0] ** 2 > 1
-    damped = spread[varies] + GUIDE_DAMPING * np.eye(3, dtype=np.float32)
-    slopes[varies] = np.linalg.solve(damped, covariance[varies][..., None])[..., 0]
+    varies = (local_mean(probability**2) - mean_probability**2)[..., 0] > LEAST_VARIANCE
+    centre = mean_colour[varies]
+    covariance = local_mean(colour * probability)[varies] - centre * mean_probability[varies]
+    spread = local_mean(colour[..., None] * colour[..., None, :])[varies] - centre[:, :, None] * centre[:, None, :]
+    slopes = np.zeros_like(colour)
+    damped = spread + GUIDE_DAMPING * np.eye(3, dtype=np.float32)
+    slopes[varies] = np.linalg.solve(damped, covariance[..., None])[..., 0]
     fit = GUIDE_SHARE * local_mean(np.dstack([slopes, mean_probability - (slopes * mean_colour).sum(2, keepdims=True)]))
     fit[..., 3:] += (1 - GUIDE_SHARE) * probability
     return fit

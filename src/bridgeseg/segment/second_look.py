@@ -1,7 +1,8 @@
 """A second look at each crack candidate, with wider context, and the confidence that it is a crack.
 
 The first network sees about 150 px, in which a formwork line, a pen stroke and a crack can look alike. Here DINOv2
-sees the parts of the photo that hold candidates, in windows of up to 900 px, and gives its opinion of each patch.
+sees the photo in windows of up to 1,000 px, and gives its opinion of each patch that a candidate crosses. It is given
+only those patches and their neighbours, which tell as much as the whole window and cost a quarter.
 """
 
 import hashlib
@@ -15,6 +16,7 @@ import cv2
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
+from onnxruntime import InferenceSession
 
 from bridgeseg.errors import InputError
 from bridgeseg.media.pixels import Pyramid
@@ -36,6 +38,10 @@ from bridgeseg.segment.tiles import Mapper
 
 LOOK_FILE, ENCODER_FILE = "second-look.onnx", "area.onnx"  # The first holds a graph that reads the second's weights.
 WINDOW_PX, PATCHES = 224, 16  # What the network takes, and the patches along its side.
+TRIAL_FEED: dict[str, np.ndarray] = {
+    "photo": np.zeros((1, WINDOW_PX, WINDOW_PX, 3), np.uint8),
+    "patches": np.arange(PATCHES, dtype=np.int64),
+}
 WINDOW_SHARE, MAX_WINDOW_PX = 0.33, 1000  # A window's side in the photo, against the photo's, and at most.
 STRETCH_PATCHES = 2.0  # Opinions along a candidate are smoothed by a Gaussian of this spread.
 LEAST_STRETCH_PATCHES = 3.0  # A shorter stretch is not judged apart from its candidate.
@@ -45,9 +51,8 @@ SLENDER, STRAIGHT, CROOKED = 30, 0.005, 0.1  # Beyond these, a stretch's shape s
 OPENING = threading.Lock()  # Photos on several threads must not each open a copy.
 
 Opinions = NDArray[np.float32]  # (rows, columns, ...): one for each patch of the photo; NaN where it was not looked at.
-Looker = Callable[
-    [Rgb], NDArray[np.float32]
-]  # A window to (PATCHES, PATCHES): about 1 for a crack, -1 for any other line.
+# A window and the numbers of some of its patches, to their opinions: about 1 for a crack, -1 for any other line.
+Looker = Callable[[Rgb, NDArray[np.int64]], NDArray[np.float32]]
 
 
 @dataclass(frozen=True)
@@ -72,6 +77,10 @@ class SecondLook:
     looker: Looker
 
 
+def looker_of(session: InferenceSession) -> Looker:
+    return lambda window, patches: session.run(None, {"photo": window[None], "patches": patches})[0]
+
+
 def shipped_look() -> SecondLook:
     with OPENING:
         return opened_look()
@@ -80,11 +89,11 @@ def shipped_look() -> SecondLook:
 @cache
 def opened_look() -> SecondLook:
     path, encoder = SHIPPED_FOLDER / LOOK_FILE, (SHIPPED_FOLDER / ENCODER_FILE).read_bytes()
-    session = open_session(path.read_bytes(), path, {ENCODER_FILE: encoder})
+    session = open_session(path.read_bytes(), path, {ENCODER_FILE: encoder}, TRIAL_FEED)
     card = msgspec.json.decode(session.get_modelmeta().custom_metadata_map[METADATA_KEY], type=LookCard)
     if card.encoder_sha256 != hashlib.sha256(encoder).hexdigest():
         raise InputError(f"{path}: made for another {ENCODER_FILE}. Install bridgeseg again.")
-    return SecondLook(card, lambda window: session.run(None, {"photo": window[None]})[0][0])
+    return SecondLook(card, looker_of(session))
 
 
 def window_grid(shape: tuple[int, ...]) -> tuple[int, int]:
@@ -101,15 +110,25 @@ def places_of(pixels: NDArray[np.int32], shape: tuple[int, ...]) -> NDArray[np.f
 def opinions_on(photo: Pyramid, candidates: Sequence[Region], looker: Looker, mapper: Mapper = map) -> Opinions:
     """Look through every window that holds a candidate. There must be one at least."""
     columns, rows = window_grid(photo.shape)
-    wanted = np.zeros((rows, columns), bool)
+    crossed = np.zeros((rows * PATCHES, columns * PATCHES), np.uint8)
     for candidate in candidates:
-        x, y = (places_of(pixels_of(candidate), photo.shape) // PATCHES).astype(int).T
-        wanted[y, x] = True
+        x, y = places_of(pixels_of(candidate), photo.shape).astype(int).T
+        crossed[y, x] = 1
+    by_window = crossed.reshape(rows, PATCHES, columns, PATCHES).swapaxes(1, 2)
     view = view_of(photo, (columns * WINDOW_PX, rows * WINDOW_PX)).reshape(rows, WINDOW_PX, columns, WINDOW_PX, 3)
-    seen = np.stack(list(mapper(looker, [view[row, :, column].copy() for row, column in np.argwhere(wanted)])))
-    opinions = np.full((rows, columns, *seen.shape[1:]), np.nan, np.float32)
-    opinions[wanted] = seen
-    return opinions.swapaxes(1, 2).reshape(rows * PATCHES, columns * PATCHES, *seen.shape[3:])
+
+    def look(window: tuple[int, int]) -> Opinions:
+        patches = np.flatnonzero(cv2.dilate(by_window[window], np.ones((3, 3), np.uint8)))
+        seen = looker(view[window[0], :, window[1]].copy(), patches)
+        own = np.full((PATCHES**2, *seen.shape[1:]), np.nan, np.float32)
+        own[patches] = seen
+        return own.reshape(PATCHES, PATCHES, *seen.shape[1:])
+
+    wanted = by_window.any((2, 3))
+    looks = np.stack(list(mapper(look, zip(*np.nonzero(wanted), strict=True))))
+    opinions = np.full((rows, columns, *looks.shape[1:]), np.nan, np.float32)
+    opinions[wanted] = looks
+    return opinions.swapaxes(1, 2).reshape(*crossed.shape, *looks.shape[3:])
 
 
 def under(values: Opinions, pixels: NDArray[np.int32], shape: tuple[int, ...]) -> NDArray[np.float32]:

@@ -33,7 +33,7 @@ def floor_darkness(line: Region, view: Rgb, width_px: float) -> float:
 
 def is_gap(line: Region, view: Rgb, close_up: bool) -> bool:
     length = length_px(line.mask)
-    width = np.count_nonzero(line.mask) / max(length, 1)
+    width = int(np.count_nonzero(line.mask)) / max(length, 1)
     if length < SLENDERNESS * width:
         return False
     return close_up or length >= SURE_SLENDERNESS * width or floor_darkness(line, view, width) >= OPEN_DARKNESS
@@ -47,7 +47,7 @@ def wide_lines(probability: ProbabilityMap, view: Rgb) -> ProbabilityMap | None:
         cv2.boxFilter(mask, cv2.CV_16S, (WIDTH_WINDOW_PX,) * 2, normalize=False) for mask in (inside, rim)
     )
     wide = (inside > 0) & (2 * area >= WIDE_LINE_PX * perimeter)
-    close_up = np.count_nonzero(rim[wide]) >= CLOSE_UP_SHARE * np.count_nonzero(rim)
+    close_up = bool(np.count_nonzero(rim[wide]) >= CLOSE_UP_SHARE * np.count_nonzero(rim))
     if not (lines := [line for line in regions_of("", wide) if is_gap(line, view, close_up)]):
         return None
     # With their soft edges, so that the outline stays smooth when it is enlarged.
