@@ -1,6 +1,6 @@
 """Fit the second look to the shipped crack and area models: python recipes/second_look.py OPEN_DATA TRACED_WALLS
 
-TRACED_WALLS is that folder of the crack recipe's last round. A head on DINOv2's patches learns which lines are
+TRACED_WALLS is a folder for the traces of `cast-walls`. A head on DINOv2's patches learns which lines are
 cracks. Its opinions of photos that it did not learn from then calibrate the confidence.
 """
 
