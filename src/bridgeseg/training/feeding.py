@@ -4,6 +4,7 @@ import itertools
 import shutil
 import sys
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 import cv2
@@ -17,7 +18,7 @@ from bridgeseg.segment.cores import allowed_cores
 from bridgeseg.training.crops import Batches
 
 MOST_WORKERS = 6
-SHARED_MEMORY = "/dev/shm"
+SHARED_MEMORY = Path("/dev/shm")
 BATCHES_PER_WORKER = 4  # In shared memory at once, with room to spare.
 REPEAT_LAG = 5  # Fresh batches between two uses of one, so that the optimiser's momentum has forgotten it.
 
@@ -59,7 +60,8 @@ def loaded(batches: Batches, first: int, device: torch.device, processes: int) -
     cv2.setNumThreads(0)  # OpenCV's threads do not survive a fork.
     # Tensors go through shared memory, which a container may all but lack. Plain arrays go down a pipe, slowly.
     batch_bytes = config.batch * config.crop_px**2 * (3 + len(batches.pool.channels))
-    shared = shutil.disk_usage(SHARED_MEMORY).free > batch_bytes * workers * BATCHES_PER_WORKER * processes
+    needed_bytes = batch_bytes * workers * BATCHES_PER_WORKER * processes
+    shared = SHARED_MEMORY.is_dir() and shutil.disk_usage(SHARED_MEMORY).free > needed_bytes
     loader: DataLoader[Crops] = DataLoader(
         batches,  # type: ignore[arg-type]
         None,
