@@ -100,10 +100,10 @@ def test_the_package_holds_dinov2_once():
 
 
 @pytest.mark.parametrize(
-    ("name", "label", "levels"), [("crack", "crack", 10), ("sheath", "crack", 0.1), ("area", "spalling", 3)]
+    ("name", "label", "levels"), [("crack", "crack", 10), ("sheath", "crack", 10), ("area", "spalling", 3)]
 )
 def test_the_weights_for_fine_tuning_are_those_of_the_model_file(name, label, levels):
-    """`crack` and `area` are int8."""
+    """All three model files are int8, so they differ by some levels of 255."""
     from bridgeseg.training.predictor import segmenter_of
     from bridgeseg.training.weights import load_net
 
