@@ -2,7 +2,7 @@
 
 The first network sees about 150 px, in which a formwork line, a pen stroke and a crack can look alike. Here DINOv2
 sees the photo in windows of up to 1,000 px, and gives its opinion of each patch that a candidate crosses. It is given
-only those patches and their neighbours, which tell as much as the whole window and cost a quarter.
+only those patches and their neighbours, which tell nearly as much as the whole window and cost a quarter.
 """
 
 import hashlib
