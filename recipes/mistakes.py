@@ -5,11 +5,11 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import open_sets
 from PIL import Image
 from tight_labels import disc
+from writing import write_dataset
 
-from bridgeseg.datasets import Dataset, Sample, load_sample, read_dataset
+from bridgeseg.datasets import Dataset, Sample, load_sample
 from bridgeseg.geometry import regions_of
 from bridgeseg.segment import Segmenter
 
@@ -19,8 +19,6 @@ LEAST_WRONG_PX = 150  # In one patch, at least 3 px from anything right.
 
 def write_mistakes(model: Segmenter, samples: Iterable[Sample], out: Path) -> None:
     """Write a window round each frame's largest false or missed patch, whatever its class."""
-    for folder in "images", "masks":
-        (out / folder).mkdir(parents=True, exist_ok=True)
     for number, sample in enumerate(samples):
         rgb, labels = load_sample(sample)
         values = sum((labels[name] == 1) * np.uint8(value) for value, name in enumerate(model.classes, 1))
@@ -34,10 +32,7 @@ def write_mistakes(model: Segmenter, samples: Iterable[Sample], out: Path) -> No
             window = np.s_[top : top + SIDE, left : left + SIDE]
             Image.fromarray(rgb[window]).save(out / "images" / f"{number}.png", compress_level=1)
             Image.fromarray(values[window]).save(out / "masks" / f"{number}.png", compress_level=1)
-    (out / "classes.txt").write_text("\n".join(("background", *model.classes)) + "\n")
 
 
 def mistakes(model: Segmenter, dataset: Dataset, out: Path) -> Dataset:
-    if not (out / "classes.txt").exists():
-        write_mistakes(model, dataset.split("train"), out)
-    return open_sets.all_training(read_dataset(out))
+    return write_dataset(out, model.classes, lambda: write_mistakes(model, dataset.split("train"), out))

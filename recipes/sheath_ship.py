@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+from soup import averaged
 
 from bridgeseg.datasets import load_sample, read_dataset
 from bridgeseg.files import write_atomic
@@ -41,9 +42,8 @@ def main() -> None:
     arguments = parser.parse_args()
     net, card = load_net(arguments.run)
     if arguments.average_with:
-        # The mean of a fine-tuned network and its start keeps what either knows (a "model soup").
-        start, own = continue_from(*read_weights(arguments.average_with), card).state_dict(), net.state_dict()
-        net.load_state_dict({name: (tensor + start[name]) / 2 for name, tensor in own.items()})
+        start = continue_from(*read_weights(arguments.average_with), card)
+        net.load_state_dict(averaged(net.state_dict(), start.state_dict()))
     # Half precision halves what fine-tuning needs shipped; the model file gets the same rounded weights.
     state = {name: tensor.half() if tensor.ndim > 1 else tensor for name, tensor in net.state_dict().items()}
     net.load_state_dict(state)
