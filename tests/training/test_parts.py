@@ -27,6 +27,18 @@ def test_a_class_that_a_photo_does_not_label_gets_no_gradient():
     assert logits.grad[1, 1].all()
 
 
+def test_the_sigmoid_cross_entropy_and_its_gradient_are_pytorchs_even_for_extreme_logits():
+    logits, targets = (40 * torch.randn(2, 2, 8, 8)).requires_grad_(), random_targets(2, 2, 8, 8)
+    targets[0, 1, :4] = IGNORE
+    judged = targets != IGNORE
+
+    ours = total_loss(logits, targets, Loss(dice=0, centreline=0), exclusive=False)
+    theirs = functional.binary_cross_entropy_with_logits(logits[judged], (targets[judged] > 0).float())
+
+    torch.testing.assert_close(ours, theirs)
+    torch.testing.assert_close(torch.autograd.grad(ours, logits), torch.autograd.grad(theirs, logits))
+
+
 def test_dice_does_not_push_down_a_class_that_the_batch_lacks():
     logits, targets = torch.randn(2, 2, 8, 8, requires_grad=True), random_targets(2, 2, 8, 8)
     targets[:, 1] = 0

@@ -1,5 +1,7 @@
 """The losses. Targets are (N, classes, H, W) of 0 sound, 1 defect, 2 its centreline, or IGNORE, which adds no loss."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -11,10 +13,26 @@ POOLED = (0, 2, 3)  # Over the whole batch: most single crops hold none of a rar
 ABSENT = -1e4  # The logit of a class that plays no part.
 
 
-def dice_loss(probabilities: Tensor, truth: Tensor) -> Tensor:
-    """One minus the classes' mean Dice score. A class that is nowhere judged scores 1, with no gradient."""
+class BinaryCrossEntropy(torch.autograd.Function):
+    """The sum over the judged pixels. PyTorch's own takes five times as long on a CPU, nearly all of it in `log1p`."""
+
+    @staticmethod
+    def forward(context: Any, logits: Tensor, probabilities: Tensor, truth: Tensor, judged: Tensor) -> Tensor:
+        """`probabilities` are the logits' sigmoids. They and `truth` are 0 where nothing is judged."""
+        context.save_for_backward(probabilities, truth)
+        softplus = logits.relu().sub_(logits.abs().sigmoid_().log_())
+        return softplus.mul_(judged).addcmul_(logits, truth, value=-1).sum()
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
+        probabilities, truth = context.saved_tensors
+        return (probabilities - truth).mul_(gradient), None, None, None
+
+
+def dice_scores(probabilities: Tensor, truth: Tensor) -> Tensor:
+    """Each class's. One that is nowhere judged scores 1, with no gradient."""
     overlap, sizes = (probabilities * truth).sum(POOLED), probabilities.sum(POOLED) + truth.sum(POOLED)
-    return 1 - ((2 * overlap + 1) / (sizes + 1)).mean()
+    return (2 * overlap + 1) / (sizes + 1)
 
 
 def centreline_loss(probabilities: Tensor, targets: Tensor) -> Tensor:
@@ -25,16 +43,13 @@ def centreline_loss(probabilities: Tensor, targets: Tensor) -> Tensor:
 
 def sigmoid_loss(logits: Tensor, targets: Tensor, weights: Loss) -> Tensor:
     """One independent probability for each class."""
-    judged = (targets != IGNORE).float()
-    truth, probabilities = (targets > 0) * judged, logits.sigmoid() * judged
-    entropy = functional.binary_cross_entropy_with_logits(logits, truth, judged, reduction="sum")
+    judged = targets.float().ne_(IGNORE)
+    truth, probabilities = targets.float().clamp_(max=1).mul_(judged), logits.sigmoid() * judged
+    entropy = BinaryCrossEntropy.apply(logits, probabilities.detach(), truth, judged)
     # Dice on a class that the batch lacks rewards predicting none of it, and a rare class then never recovers.
-    shown = truth.amax(POOLED, keepdim=True)
-    return (
-        weights.cross_entropy * entropy / judged.sum().clamp(min=1)
-        + weights.dice * dice_loss(probabilities * shown, truth)
-        + weights.centreline * centreline_loss(probabilities, targets)
-    )
+    dice = ((1 - dice_scores(probabilities, truth)) * truth.amax(POOLED)).mean()
+    loss = weights.cross_entropy * entropy / judged.sum().clamp(min=1) + weights.dice * dice
+    return loss + weights.centreline * centreline_loss(probabilities, targets) if weights.centreline else loss
 
 
 def softmax_loss(logits: Tensor, targets: Tensor, weights: Loss) -> Tensor:
@@ -50,7 +65,7 @@ def softmax_loss(logits: Tensor, targets: Tensor, weights: Loss) -> Tensor:
     probabilities = log_probabilities.exp() * counted
     return (
         weights.cross_entropy * -(log_probabilities * truth).sum() / counted.sum().clamp(min=1)
-        + weights.dice * dice_loss(probabilities, truth * counted)
+        + weights.dice * (1 - dice_scores(probabilities, truth * counted).mean())
         + weights.centreline * centreline_loss(probabilities[:, 1:], targets * top)
     )
 
