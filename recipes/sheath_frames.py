@@ -5,29 +5,41 @@ python recipes/sheath_frames.py OPEN_DATA OUT [--frames N] [--first-sheath N] [-
 
 import argparse
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
 import cv2
+import numpy as np
 from PIL import Image
 from sheath_swatches import read_swatches
 
 from bridgeseg.cable.simulator.marks import LABELS
+from bridgeseg.cable.simulator.sound import Look, random_look
 from bridgeseg.cable.simulator.stills import FRAMES_PER_SHEATH, stills
 from bridgeseg.classes import colour_of
 
 CLASSES = ("background", *LABELS)
 FIRST_SEED = 1_000_000  # Far from the seeds of the tests and the benchmark.
 VALIDATION_EVERY = 100
+MORE_PRINT, MORE_WELDS = 0.35, 0.2  # A frame shows a quarter of the sheath, and so seldom its one line of either.
 
 swatches_of = cache(read_swatches)  # Once in each process.
+
+
+def look_of(number: int) -> Look:
+    rng = np.random.default_rng([FIRST_SEED, number])
+    look = random_look(rng, bare_share=0.08)
+    return replace(
+        look, lettering=look.lettering or rng.random() < MORE_PRINT, seams=look.seams or rng.random() < MORE_WELDS
+    )
 
 
 def write_sheath(data: Path, out: Path, number: int) -> None:
     """Write the frames of one sheath. Some sheaths, each with its own look, are for validation."""
     cv2.setNumThreads(1)
     split = "val" if number % VALIDATION_EVERY == 1 else "train"
-    for side, (frame, labels) in enumerate(stills(FIRST_SEED + number, swatches_of(data))):
+    for side, (frame, labels) in enumerate(stills(FIRST_SEED + number, swatches_of(data), look_of(number))):
         name = f"sheath{number:05}-{side}"
         # JPEG's losses stand in for a video's.
         Image.fromarray(frame).save(out / "images" / split / f"{name}.jpg", quality=45 + (7 * number + 13 * side) % 51)

@@ -13,7 +13,7 @@ from bridgeseg.cable.rays import Lens
 from bridgeseg.cable.rig import Camera
 from bridgeseg.cable.simulator.filming import Filming
 from bridgeseg.cable.simulator.marks import LABELS
-from bridgeseg.cable.simulator.sound import random_look
+from bridgeseg.cable.simulator.sound import Look, random_look
 from bridgeseg.cable.simulator.surface import Surface
 from bridgeseg.cable.simulator.swatches import Swatches
 from bridgeseg.records import Rgb
@@ -22,12 +22,14 @@ from bridgeseg.render.noise import log_uniform
 FRAMES_PER_SHEATH = 2
 
 
-def stills(seed: int, swatches: Swatches | None = None) -> Iterator[tuple[Rgb, NDArray[np.uint8]]]:
+def stills(
+    seed: int, swatches: Swatches | None = None, look: Look | None = None
+) -> Iterator[tuple[Rgb, NDArray[np.uint8]]]:
     """Yield frames from round one sheath, each with its labels: 0 for none, else 1 + the index in LABELS."""
     rng = np.random.default_rng(seed)
     diameter_mm = rng.uniform(80, 220)
     native_mm = log_uniform(rng, 0.11, 0.33)
-    look = random_look(rng, bare_share=0.08)
+    look = look or random_look(rng, bare_share=0.08)
     look = replace(look, grain=look.grain * log_uniform(rng, 0.9, 1.7))  # Coarse grain is what misleads a network.
     surface = Surface(rng, look, diameter_mm, max(native_mm, diameter_mm / 850), 650 * native_mm, swatches)
     rows, view_mm = round(900 * native_mm / surface.mm), 540 * native_mm
