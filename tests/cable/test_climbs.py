@@ -11,7 +11,7 @@ from fakes import dark_model
 from PIL import Image
 
 from bridgeseg.cable.run import inspect_cable
-from bridgeseg.cable.simulator import marks
+from bridgeseg.cable.simulator import marks, sound
 from bridgeseg.cable.simulator.climb import Climb, simulate
 from bridgeseg.cable.simulator.scoring import score
 from bridgeseg.cable.simulator.sound import Look
@@ -123,6 +123,23 @@ def test_a_descent_counts_down_from_its_start(climb, model, tmp_path):
     inspect_cable(folder / "rig.toml", tmp_path / "out", [model])
 
     assert_each_once([replace(true, along_m=50.25 - true.along_m) for true in truth], tmp_path / "out")
+
+
+def test_a_sheath_without_grain_is_followed_by_its_mottle_through_stops(model, tmp_path, monkeypatch):
+    def mottle_alone(rng, look, shape, mm, swatches):
+        return 3 * sound._seamless(rng, shape, 25 / mm, 25 / mm)
+
+    monkeypatch.setattr(sound, "_grain", mottle_alone)
+    defects = (("spalling", 0.02, 12), ("spalling", 0.6, 3))
+    truth = simulate(tmp_path, replace(CLIMB, length_m=0.7, look=Look(), defects=defects, twist_deg_m=0))
+    said = []
+
+    inspect_cable(tmp_path / "rig.toml", tmp_path / "out", [model], notify=said.append)
+
+    along_m = [defect.along_m for defect in defects_in(tmp_path / "out")]
+    assert along_m == pytest.approx([true.along_m for true in truth], rel=0.03, abs=0.002)
+    assert "mottle" in said[0]
+    assert not read_sheath(tmp_path / "out").uncertain
 
 
 def test_a_bare_stretch_makes_later_positions_uncertain(model, tmp_path):

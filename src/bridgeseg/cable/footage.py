@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -72,9 +73,9 @@ class Footage:
                 yield frame, grey
 
 
-def ahead(items: Iterator[T], pool: Executor) -> Iterator[T]:
-    """Yield `items`, while the pool works on the next one."""
-    coming = pool.submit(next, items, None)
-    while (item := coming.result()) is not None:
-        coming = pool.submit(next, items, None)
-        yield item
+def ahead(items: Iterator[T], pool: Executor, count: int = 1) -> Iterator[T]:
+    """Yield `items`, while the pool works on the next `count` of them."""
+    coming = pool.submit(list, islice(items, count))
+    while batch := coming.result():
+        coming = pool.submit(list, islice(items, count))
+        yield from batch

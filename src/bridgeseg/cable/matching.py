@@ -50,10 +50,11 @@ def without_periodic(texture: Floats, window: Floats) -> Floats:
     spectrum = cv2.dft(
         cv2.copyMakeBorder(texture, 0, below, 0, beside, cv2.BORDER_CONSTANT), flags=cv2.DFT_COMPLEX_OUTPUT
     )
-    power = np.square(spectrum).sum(axis=2) + 1e-3
+    power = np.square(spectrum[..., 0]) + np.square(spectrum[..., 1]) + 1e-3
     floor = np.exp(_wrapped_mean(np.log(power), FLOOR_BINS))
-    gain = np.minimum(PEAK_OVER_FLOOR * floor / _wrapped_mean(power, PEAK_BINS), 1) ** 1.5
-    return cv2.idft(spectrum * gain[..., None], flags=cv2.DFT_REAL_OUTPUT | cv2.DFT_SCALE)[:rows, :columns] * window
+    gain = np.minimum(PEAK_OVER_FLOOR * floor / _wrapped_mean(power, PEAK_BINS), 1)
+    spectrum *= cv2.merge([gain * np.sqrt(gain)] * 2)
+    return cv2.idft(spectrum, flags=cv2.DFT_REAL_OUTPUT | cv2.DFT_SCALE)[:rows, :columns] * window
 
 
 def _wrapped_mean(plane: Floats, side: int) -> Floats:
@@ -141,4 +142,9 @@ def _summit(surface: Floats, row: int, column: int) -> tuple[float, float] | Non
     before, peak, after = straight[best - 1 : best + 2].tolist()
     if peak < 0.6 * surface[row, column] or peak <= max(before, after):
         return None
-    return best + (after - before) / (2 * (2 * peak - before - after)), TWIST_CELLS
+    return best + parabola_peak(before, peak, after), TWIST_CELLS
+
+
+def parabola_peak(before: float, peak: float, after: float) -> float:
+    """Return how far from the middle of three values their true peak lies."""
+    return (after - before) / (2 * (2 * peak - before - after))

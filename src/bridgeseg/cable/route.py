@@ -94,6 +94,24 @@ def route_unknown(times_s: Doubles, apart_mm: float) -> Route:
     return Route(times_s, (np.arange(len(times_s)) + 0.5) * apart_mm, zeros, zeros, 1, (note,), placed=False)
 
 
+def gaps_in(legs: Doubles, start_s: float, end_s: float) -> Doubles:
+    """Return the times, (N, 2), from and until which the way was not measured."""
+    bounds = np.array([start_s, *(time_s for chain in _chains(legs) for time_s in (chain[0, 0], chain[-1, 1])), end_s])
+    gaps = bounds.reshape(-1, 2)
+    return gaps[gaps[:, 1] > gaps[:, 0]]
+
+
+def with_gaps_filled(legs: Doubles, gaps: Doubles, rougher: Doubles) -> Doubles:
+    """Add to some legs those parts of a rougher measurement that fall into their gaps."""
+    parts, rougher = [np.empty((0, 4)), *_chains(legs)], np.vstack([np.empty((0, 4)), *_chains(rougher)])
+    for start_s, end_s in gaps:
+        within = rougher[(rougher[:, 1] > start_s) & (rougher[:, 0] < end_s)]
+        times_s = within[:, :2].clip(start_s, end_s)
+        parts.append(np.hstack([times_s, within[:, 2:] * np.diff(times_s) / np.diff(within[:, :2])]))
+    joined = np.vstack(parts)
+    return joined[joined[:, 0].argsort()]
+
+
 def _chains(legs: Doubles) -> list[Doubles]:
     """Split legs into unbroken runs."""
     chains = np.split(legs, np.flatnonzero(legs[1:, 0] != legs[:-1, 1]) + 1)

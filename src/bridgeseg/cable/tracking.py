@@ -2,7 +2,7 @@
 
 from array import array
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,6 +15,11 @@ BASELINE = 0.2  # Frames are matched to one reference for this share of a strip,
 LAGS = (1, 4, 1, 15)  # Once lost, earlier frames are tried in turn: near ones for a fast robot, far ones for a slow.
 MEMORY_S = 0.5
 SLACK_CELLS = 12
+# While the robot is followed, frames are passed over as long as the next comes within this time and share of a strip.
+LONGEST_STEP_S, LONGEST_STRIDE = 0.085, 0.15
+
+# The shift from the first texture of each pair to the second, in cells; None if it is too small or cannot be told.
+Matcher = Callable[[Iterable[tuple[Floats, Floats]]], NDArray[np.float64] | None]
 
 
 @dataclass(eq=False)
@@ -29,9 +34,10 @@ class Moment:
 class Tracker:
     """Takes moments in order, and notes each leg of the way that could be measured."""
 
-    def __init__(self, rows: int, periodic: bool = False) -> None:
+    def __init__(self, rows: int, periodic: bool = False, matcher: Matcher = shift_between) -> None:
         self.periodic = periodic  # Whether the sheath has a pattern that fits at many shifts.
-        self._baseline = BASELINE * rows
+        self._matcher = matcher
+        self._baseline, self._longest_stride = BASELINE * rows, LONGEST_STRIDE * rows
         self._legs = array("d")
         self._recent: deque[Moment] = deque(maxlen=max(LAGS))
         self._references: list[Moment] = []  # The present one, and the one before.
@@ -44,6 +50,15 @@ class Tracker:
     def legs(self) -> NDArray[np.float64]:
         """(N, 4): start and end in seconds, then the robot's way up the frame and to the right, in cells."""
         return np.array(self._legs).reshape(-1, 4)
+
+    def can_wait_until(self, time_s: float) -> bool:
+        """Tell whether the robot is followed so well that no moment is needed before this time."""
+        if len(self._legs) < 2 * 4 or self._last is not self._recent[-1]:
+            return False
+        (_, earlier_end_s, _, _), (start_s, end_s, stride, _) = self._legs[-8:-4], self._legs[-4:]
+        wait_s = time_s - end_s
+        steady = earlier_end_s == start_s and abs(stride) * wait_s <= self._longest_stride * (end_s - start_s)
+        return steady and wait_s <= LONGEST_STEP_S
 
     def add(self, moment: Moment) -> None:
         if not self._recent:
@@ -58,7 +73,7 @@ class Tracker:
             return False
         # The reference before the present one lies far enough back to show that the robot stands still.
         for reference in dict.fromkeys((*self._references, last)):
-            place = _place(reference, moment)
+            place = self._place(reference, moment)
             if place is not None and (reference is last or self._is_plausible(place[0] - last.place[0])):
                 self._arrive(moment, place, reference)
                 return True
@@ -72,9 +87,9 @@ class Tracker:
 
     def _recover(self, moment: Moment, last: Moment) -> None:
         earlier = self._recent[-min(LAGS[self._count % len(LAGS)], len(self._recent))]
-        if earlier.time_s < last.time_s or (shift := _shift(earlier, moment)) is None:
+        if earlier.time_s < last.time_s or (shift := self._shift(earlier, moment)) is None:
             return
-        place = _place(last, moment)
+        place = self._place(last, moment)
         if place is not None and abs(place[0] - last.place[0]) < abs(shift[0]) + self._baseline:
             self._arrive(moment, place, last)  # It stood still all the while.
         else:
@@ -95,17 +110,15 @@ class Tracker:
         if abs(place[0] - self._references[0].place[0]) >= self._baseline:
             self._references = [moment, self._references[0]]
 
+    def _place(self, reference: Moment, moment: Moment) -> NDArray[np.float64] | None:
+        shift = self._shift(reference, moment)
+        return None if shift is None else reference.place - shift
 
-def _place(reference: Moment, moment: Moment) -> NDArray[np.float64] | None:
-    shift = _shift(reference, moment)
-    return None if shift is None else reference.place - shift
-
-
-def _shift(first: Moment, second: Moment) -> NDArray[np.float64] | None:
-    """Match two moments by the cameras whose own frames are just as far apart in time."""
-    apart_s = second.time_s - first.time_s
-    return shift_between(
-        (first.textures[camera][1], texture)
-        for camera, (time_s, texture) in second.textures.items()
-        if camera in first.textures and abs(time_s - first.textures[camera][0] - apart_s) < 0.003
-    )
+    def _shift(self, first: Moment, second: Moment) -> NDArray[np.float64] | None:
+        """Match two moments by the cameras whose own frames are just as far apart in time."""
+        apart_s = second.time_s - first.time_s
+        return self._matcher(
+            (first.textures[camera][1], texture)
+            for camera, (time_s, texture) in second.textures.items()
+            if camera in first.textures and abs(time_s - first.textures[camera][0] - apart_s) < 0.003
+        )
