@@ -5,13 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import onnx
+from shipping import checked_onnx, round_to_half, write_model
 from soup import averaged
 
 from bridgeseg.datasets import load_sample, read_dataset
-from bridgeseg.files import write_atomic
 from bridgeseg.segment.runtime import SHIPPED_FOLDER
-from bridgeseg.training.exporting import MAX_DIFFERENCE, largest_difference, to_onnx, with_card
 from bridgeseg.training.int8 import quantised
 from bridgeseg.training.plan import spread
 from bridgeseg.training.weights import continue_from, load_net, read_weights, save_weights
@@ -44,19 +42,15 @@ def main() -> None:
     if arguments.average_with:
         start = continue_from(*read_weights(arguments.average_with), card)
         net.load_state_dict(averaged(net.state_dict(), start.state_dict()))
-    # Half precision halves what fine-tuning needs shipped; the model file gets the same rounded weights.
-    state = {name: tensor.half() if tensor.ndim > 1 else tensor for name, tensor in net.state_dict().items()}
-    net.load_state_dict(state)
+    state = round_to_half(net)
     rules = {label: replace(rule, threshold=THRESHOLD) for label, rule in card.rules.items()}
-    data = to_onnx(net, card := replace(card, rules=rules, terms=TERMS, training_data=TRAINING_DATA, table={}))
+    card = replace(card, rules=rules, terms=TERMS, training_data=TRAINING_DATA, table={})
     samples = spread(read_dataset(arguments.frames).split("train"), CALIBRATION_FRAMES)
     crops = [np.ascontiguousarray(load_sample(sample)[0][78:462, 100:484]) for sample in samples]
-    if largest_difference(net, data, crops[:1]) > MAX_DIFFERENCE:
-        raise SystemExit("The export differs from the network.")
+    data = checked_onnx(net, card, crops[0])
     if not arguments.float32:
         data, card = quantised(data, card.net, crops).SerializeToString(), replace(card, precision="int8")
-    arguments.out.mkdir(parents=True, exist_ok=True)
-    write_atomic(arguments.out / "sheath.onnx", with_card(onnx.load_from_string(data), card))
+    write_model(arguments.out / "sheath.onnx", data, card)
     save_weights(arguments.out / "sheath.safetensors", state, card)
 
 

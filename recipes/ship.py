@@ -12,17 +12,15 @@ from pathlib import Path
 import area
 import crack
 import numpy as np
-import onnx
+from shipping import checked_onnx, round_to_half, write_model
 
 from bridgeseg.datasets import Dataset, load_sample
-from bridgeseg.files import write_atomic
 from bridgeseg.records import Rgb
 from bridgeseg.segment import ModelCard, Segmenter
 from bridgeseg.segment.card import DetectionRule
 from bridgeseg.segment.model import model_of
 from bridgeseg.segment.passes import Model
 from bridgeseg.segment.runtime import SHIPPED_FOLDER, open_session
-from bridgeseg.training.exporting import MAX_DIFFERENCE, largest_difference, to_onnx, with_card
 from bridgeseg.training.int8 import quantised
 from bridgeseg.training.int8.restore import restored_weights
 from bridgeseg.training.plan import spread
@@ -100,22 +98,18 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=SHIPPED_FOLDER)
     arguments = parser.parse_args()
     net, card = load_net(arguments.run)
-    # Half precision halves what fine-tuning needs shipped; the model file gets the same rounded weights.
-    state = {name: tensor.half() if tensor.ndim > 1 else tensor for name, tensor in net.state_dict().items()}
-    net.load_state_dict(state)
+    state = round_to_half(net)
     names = tuple(dict.fromkeys(SET_NAMES.get(name, name) for name in card.training_data))
-    data = to_onnx(net, card := replace(card, terms=TERMS, training_data=names, companions=(), table={}))
+    card = replace(card, terms=TERMS, training_data=names, companions=(), table={})
     photo = load_sample(area.concrete_damage(arguments.data, None).samples[0])[0][:301, :413]
-    if largest_difference(net, data, [np.ascontiguousarray(photo)]) > MAX_DIFFERENCE:
-        raise SystemExit("The export differs from the network.")
+    data = checked_onnx(net, card, photo)
     if arguments.name == "crack":
         data = quantised(data, card.net, calibration(arguments.data)).SerializeToString()
         card = crack_card(replace(card, precision="int8"))
     else:
         data = quantised(data, card.net, []).SerializeToString()  # A transformer finds its ranges on each run.
         card = area_card(replace(card, precision="int8"), data, arguments.data)
-    arguments.out.mkdir(parents=True, exist_ok=True)
-    write_atomic(path := arguments.out / f"{arguments.name}.onnx", with_card(onnx.load_from_string(data), card))
+    write_model(path := arguments.out / f"{arguments.name}.onnx", data, card)
     restored = restored_weights(path) if arguments.name == "area" else {}
     save_weights(path.with_suffix(".safetensors"), {name: state[name] for name in state if name not in restored}, card)
     print(card)
