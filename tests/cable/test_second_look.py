@@ -39,7 +39,7 @@ def verdicts(tmp_path):
         for number, tile in mosaic.tiles.items():
             finish_tile(swept, number, tile)
         with ThreadPoolExecutor(1) as pool:
-            regions = judged(group_pieces(with_novelty(swept, pool), GRID), GRID, THRESHOLDS, min_size_px=12)
+            regions = judged(group_pieces(with_novelty(swept, pool), GRID), swept, min_size_px=12)
         return [one for one in regions if not one.doubtful], [one for one in regions if one.doubtful]
 
     return judge
@@ -87,6 +87,24 @@ def test_defects_do_not_vouch_for_each_other(verdicts, lines):
     listed, _ = verdicts(60 * drawn(*lines), {"crack": drawn(*lines)})
 
     assert len(listed) == len(lines)
+
+
+def test_a_long_scratch_across_12_oclock_does_not_run_on_into_itself(verdicts):
+    scratch = drawn(((500, 450), (1100, 750)), ((500, -150), (1100, 150)))
+
+    (listed,), _ = verdicts(40 * scratch, {"scratch": scratch}, probability=200)
+
+    assert listed.mask.shape[1] == pytest.approx(600, abs=6)
+
+
+@pytest.mark.parametrize(("ends", "is_listed"), [(((0, 100), (2000, 500)), False), (((900, 280), (1000, 300)), True)])
+def test_a_hairline_in_coarse_grain_is_listed_only_if_it_ends(verdicts, ends, is_listed):
+    blotches = cv2.GaussianBlur(np.random.default_rng(1).normal(0, 70, SHAPE), (0, 0), 3)
+    found = {"scratch": drawn(((900, 280), (1000, 300)))}
+
+    listed, doubtful = verdicts(blotches + 30 * drawn(ends, width=1), found, probability=215)
+
+    assert (len(listed), len(doubtful)) == (is_listed, not is_listed)
 
 
 def test_a_lone_rib_is_doubtful_although_the_network_found_all_of_it(verdicts):

@@ -1,5 +1,6 @@
 """The second look: each piece that the network found is compared with the sheath round it, and gets a novelty."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
@@ -10,19 +11,23 @@ import numpy as np
 
 from bridgeseg.cable.pieces import Piece
 from bridgeseg.cable.reference import Comparison, Reference, grown
+from bridgeseg.cable.running_on import LineFollower, fit_line
 from bridgeseg.cable.sweep import Sweep
 from bridgeseg.cable.unrolling import TILES_PER_M, Grid
 from bridgeseg.classes import class_of
+from bridgeseg.geometry import regions_of
 from bridgeseg.records import Floats, Ints, Mask, Region
 from bridgeseg.segment.judging import pixels_of
 
-NORMAL_BELOW = 0.4  # A stretch of a line with less novelty is part of the sheath.
+NORMAL_BELOW = 0.65  # A stretch of a line with less novelty may be part of the sheath.
+SCRAP_BELOW = 0.4  # What is left of a piece that was cut goes with the normal part, if it has less novelty than this.
+UNKNOWN_NOVELTY = 0.5  # Of a hairline that cells of 1 mm do not tell from the grain.
 STRETCH_MM = 7  # A line's novelty is taken over stretches of this length.
-LEAST_PART_MM = 25  # A line is cut only where it is normal for this long, so that it does not break at a rib.
+# A line is cut only where it is normal for this long, so that it does not break at a rib, and runs on this surely.
+LEAST_PART_MM, CUT_FROM = 20, 0.5
+DASH_GAP_MM = 6  # Dashes this far apart are followed as one line.
 LINE_SHADING_MM, PATCH_SHADING_MM = 9, 25  # Contrast is against the sheath this near, which takes mottle out.
 LEAST_VARIANCE = 1.0  # In squared grey levels: that of rounding and compression.
-# Where most lines that the network found are part of the sheath, the others are likely to be its strongest stretches.
-MOST_DISCOUNT = 0.6
 PRINT_DISCOUNT = 0.72  # Not all of it, since a crack too can run along the whole metre: the network decides then.
 PRINT_SHARE = 0.1  # Of a mark's squared contrast. A row that is this busy all along is a line of print.
 BLIND_MM = 8  # A defect may run on this far under glare or a part of the robot.
@@ -55,6 +60,11 @@ class _Cells:
         x, y = pixels_of(region).T.astype(np.int64)
         return y * self.grid.overview_shape[0] // self.grid.rows, (x - self.left) * 1000 // self.grid.px_per_m
 
+    def pixels(self, rows: Ints, columns: Ints) -> Floats:
+        """Return the middles of some cells, (N, 2) as (x, y)."""
+        y = (rows + 0.5) * self.grid.rows / self.grid.overview_shape[0]
+        return np.column_stack([self.left + (columns + 0.5) / self.grid.mm, y])
+
     def under(self, pieces: Iterable[Piece], shape: tuple[int, ...]) -> Mask:
         found = np.zeros(shape, bool)
         for piece in pieces:
@@ -82,12 +92,10 @@ def _judged(pieces: Sequence[Piece], tiles: Sequence[int], swept: Sweep) -> Iter
         found, shading_mm = cells.under(own, seen.shape), LINE_SHADING_MM if are_lines else PATCH_SHADING_MM
         comparison = Reference(picture, seen, everything, shading_mm).compare(found)
         novelties = _novelties(comparison, found)
-        normal = _long_stretches(found & (novelties < NORMAL_BELOW) & are_lines)
+        normal = _long_lines(found & (novelties < NORMAL_BELOW) & are_lines, cells, LineFollower(swept))
         novelties *= 1 - PRINT_DISCOUNT * _on_print(comparison, found)
-        discount = MOST_DISCOUNT * float(normal[found].mean())
         for part in (part for piece in own for part in _rated_parts(piece, cells, novelties, normal)):
-            novelty = max(part.novelty - discount, 0) / (1 - discount)
-            yield replace(part, novelty=novelty, blind_spots=cells.unseen_beside(part, seen))
+            yield replace(part, blind_spots=cells.unseen_beside(part, seen))
 
 
 def _rated_parts(piece: Piece, cells: _Cells, novelties: Floats, normal: Mask) -> Iterator[Piece]:
@@ -98,7 +106,7 @@ def _rated_parts(piece: Piece, cells: _Cells, novelties: Floats, normal: Mask) -
     yield from (replace(part, novelty=0, normal=True) for part in piece.parts(on_normal))
     for part in piece.parts(region.mask & ~on_normal):
         novelty = float(novelties[cells.of(part.region())].mean())
-        yield replace(part, novelty=novelty, normal=novelty < NORMAL_BELOW and bool(on_normal.any()))
+        yield replace(part, novelty=novelty, normal=novelty < SCRAP_BELOW and bool(on_normal.any()))
 
 
 def _stretch_mean(plane: Floats, found: Mask) -> Floats:
@@ -107,10 +115,11 @@ def _stretch_mean(plane: Floats, found: Mask) -> Floats:
 
 
 def _novelties(comparison: Comparison, found: Mask) -> Floats:
-    """Return for each found cell the share of the contrast above the grain's that is not explained; 0 without any."""
+    """Return for each found cell the share of the contrast above the grain's that is not explained."""
     above_grain = (_stretch_mean(comparison.own, found) - comparison.noise).clip(0)
     unexplained = above_grain - _stretch_mean(comparison.explained, found)
-    return (unexplained / (above_grain + comparison.noise / 2 + LEAST_VARIANCE)).clip(0, 1)
+    unsure = comparison.noise / 2 + LEAST_VARIANCE
+    return ((unexplained + UNKNOWN_NOVELTY * unsure) / (above_grain + unsure)).clip(0, 1)
 
 
 def _on_print(comparison: Comparison, found: Mask) -> Floats:
@@ -119,7 +128,14 @@ def _on_print(comparison: Comparison, found: Mask) -> Floats:
     return (usual / PRINT_SHARE).clip(0, 1)
 
 
-def _long_stretches(cells: Mask) -> Mask:
-    _, parts, boxes, _ = cv2.connectedComponentsWithStats(grown(cells, 2).view(np.uint8))
-    long = np.hypot(boxes[:, cv2.CC_STAT_WIDTH], boxes[:, cv2.CC_STAT_HEIGHT]) >= LEAST_PART_MM
-    return cells & long[parts]
+def _long_lines(usual: Mask, cells: _Cells, follower: LineFollower) -> Mask:
+    """Keep the cells that form long, straight lines which run on at both ends."""
+    kept = np.zeros_like(usual)
+    for line in regions_of("", grown(usual, DASH_GAP_MM // 2)):
+        left, top, right, bottom = line.box
+        rows, columns = np.nonzero(line.mask & usual[top:bottom, left:right])
+        if math.hypot(np.ptp(rows), np.ptp(columns)) >= LEAST_PART_MM:
+            rows, columns = rows + top, columns + left
+            if min(follower.running_on(points := cells.pixels(rows, columns))) > CUT_FROM:
+                kept[rows, columns] = fit_line(points, 1 / cells.grid.mm).holds
+    return kept

@@ -115,7 +115,7 @@ def _regions_by_cut(
     for index in range(len(cuts)):
         near = range(max(index - 1, 0), min(index + 2, len(cuts)))
         claims = [claim for other in near for claim in claims_of(reviews[other], other, cuts[other].left)]
-        for region in judged(groups.pop(index, []), grid, swept.thresholds, min_size_px):
+        for region in judged(groups.pop(index, []), swept, min_size_px):
             for home, part in homes_of(region, index, claims, grid.rows):
                 homed[home] += [part] if is_large(part, min_size_px) else []
         if index:

@@ -1,7 +1,7 @@
-"""Each candidate's confidence, from the network's probability and its novelty, and whether it is listed."""
+"""Each candidate's confidence, from the network's probability and the second look, and whether it is listed."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,11 +9,13 @@ import numpy as np
 from bridgeseg.cable.joining import novelty_of, whole_region
 from bridgeseg.cable.pieces import OUTLINE_PROBABILITY, Piece, threshold_of
 from bridgeseg.cable.reference import grown
+from bridgeseg.cable.running_on import LineFollower
+from bridgeseg.cable.sweep import Sweep
 from bridgeseg.cable.unrolling import Grid
 from bridgeseg.classes import class_of
 from bridgeseg.geometry import paint_onto
 from bridgeseg.records import Region
-from bridgeseg.segment.judging import MOST_DOUBTFUL, demoted
+from bridgeseg.segment.judging import MOST_DOUBTFUL, demoted, pixels_of
 from bridgeseg.segment.segmenter import COVERED_FACTOR
 
 LISTED_FROM = 0.5
@@ -22,6 +24,8 @@ PROBABILITY_WEIGHT = 9.0  # From the model's own threshold.
 NEUTRAL_NOVELTY, NOVELTY_WEIGHT = 0.44, 12.0
 NEUTRAL_SIZE_MM, SIZE_WEIGHT = {"line": 14, "bar": 14, "area": 8}, 2.5  # On the logarithm of the size.
 MOST_FOR_SIZE = 1.0  # A rib is long too.
+# The share of its novelty that a line loses for running on. Not all: a scratch too can be metres long.
+RUNNING_ON_DISCOUNT = 0.8
 RIM_MM, MOST_COVERED = 2, 0.6  # A candidate with more than this share on a larger defect or its rim is part of that.
 
 
@@ -48,19 +52,21 @@ def rule_lines() -> list[str]:
         f"log odds: {PROBABILITY_WEIGHT:g} x (mean probability - threshold) + {NOVELTY_WEIGHT:g} x (novelty - "
         f"{NEUTRAL_NOVELTY:g}) + {SIZE_WEIGHT:g} x ln(size / {sizes['line']} mm, or {sizes['area']} mm for an area); "
         f"the last term is at most {MOST_FOR_SIZE:g}",
+        f"a straight line that runs on beyond its ends loses {RUNNING_ON_DISCOUNT:.0%} of its novelty",
         f"listed from a confidence of {LISTED_FROM:g}, unless it lies on a larger defect",
         f"otherwise doubtful, the likeliest {MOST_DOUBTFUL} in a metre",
     ]
 
 
-def judged(
-    groups: Iterable[Sequence[Piece]], grid: Grid, thresholds: Mapping[str, float], min_size_px: float
-) -> list[Region]:
+def judged(groups: Iterable[Sequence[Piece]], swept: Sweep, min_size_px: float) -> list[Region]:
     """Return one stretch's listed defects in order along the cable, and then its likeliest doubtful candidates."""
-    regions = []
+    grid, follower, regions = swept.grid, LineFollower(swept), []
     for group in groups:
         if is_large(region := whole_region(group, grid), min_size_px):
-            confidence = confidence_of(region, novelty_of(group), threshold_of(region.label, thresholds), grid)
+            novelty, threshold = novelty_of(group), threshold_of(region.label, swept.thresholds)
+            if novelty and class_of(region.label).shape == "line":
+                novelty *= 1 - RUNNING_ON_DISCOUNT * max(follower.running_on(pixels_of(region)))
+            confidence = confidence_of(region, novelty, threshold, grid)
             regions.append(replace(region, confidence=round(confidence, 3), doubtful=confidence < LISTED_FROM))
     listed = [region for region in regions if not region.doubtful]
     regions = [demoted(one, COVERED_FACTOR) if _lies_on_another(one, listed, grid) else one for one in regions]
