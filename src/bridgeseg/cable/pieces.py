@@ -57,18 +57,22 @@ def threshold_of(label: str, thresholds: Mapping[str, float]) -> float:
     return float(np.mean([one for name, one in thresholds.items() if family_of(name) == family_of(label)]))
 
 
-def pieces_of(probabilities: Mapping[str, Plane], thresholds: Mapping[str, float], x: int) -> Iterator[Piece]:
-    """Yield the patches of a tile whose left edge is at `x`."""
+def pieces_of(
+    probabilities: Mapping[str, Plane], thresholds: Mapping[str, float], x: int, least_px: float = 0
+) -> Iterator[Piece]:
+    """Yield the patches of at least `least_px` pixels in a tile whose left edge is at `x`."""
     families = defaultdict[str, dict[str, Plane]](dict)
     for label, plane in probabilities.items():
         families[family_of(label)][label] = plane
     for family, planes in families.items():
         level = round(255 * min(threshold_of(family, thresholds), OUTLINE_PROBABILITY))
-        yield from _cut(family, planes, reduce(cv2.add, planes.values()) > level, x, 0)
+        yield from _cut(family, planes, reduce(cv2.add, planes.values()) > level, x, 0, least_px)
 
 
-def _cut(family: str, planes: Mapping[str, Plane], mask: Mask, x: int, y: int) -> Iterator[Piece]:
+def _cut(family: str, planes: Mapping[str, Plane], mask: Mask, x: int, y: int, least_px: float = 0) -> Iterator[Piece]:
     for region in regions_of(family, mask):
+        if np.count_nonzero(region.mask) < least_px:
+            continue
         left, top, right, bottom = region.box
         packed = {
             label: zlib.compress((plane[top:bottom, left:right] * region.mask).tobytes(), 1)

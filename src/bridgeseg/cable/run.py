@@ -21,7 +21,6 @@ from bridgeseg.cable.second_look import with_novelty
 from bridgeseg.cable.stretches import Cut, cut_up, save_stretches
 from bridgeseg.cable.strips import Strip, strips_of
 from bridgeseg.cable.sweep import Sweep, sweep
-from bridgeseg.cable.unrolling import grid_for
 from bridgeseg.cable.verdicts import LISTED_FROM
 from bridgeseg.errors import InputError, UsageError
 from bridgeseg.files import write_atomic
@@ -67,9 +66,7 @@ def inspect_cable(
         found = first_pass(rig, footage, strips, pool, lambda share: progress(0.35 * share, 1))
         picture = rig_picture(footage, strips, [v.clear for v in found.views], found.clockwise)
         write_atomic(inspection.folder / RIG_PICTURE, encode_jpeg(picture))
-        swept = sweep(
-            found, grid_for(rig, found), model, Path(scratch), pool, lambda share: progress(0.35 + share / 2, 1)
-        )
+        swept = sweep(rig, found, model, Path(scratch), pool, lambda share: progress(0.35 + share / 2, 1))
         swept.pieces = with_novelty(swept, pool)
         run = save_run(inspection.folder, _run_of(inspection, model))
         notes = _store(inspection, rig, found, swept, run, lambda share: progress(0.85 + 0.15 * share, 1))

@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 from bridgeseg.cable.first_pass import FirstPass, View
 from bridgeseg.cable.footage import ahead
 from bridgeseg.cable.pieces import Piece, pieces_of
+from bridgeseg.cable.rig import Rig
 from bridgeseg.cable.route import Doubles
-from bridgeseg.cable.unrolling import Footprint, Grid, Mosaic, Tile, footprint_of
+from bridgeseg.cable.unrolling import Footprint, Grid, Mosaic, Tile, footprint_of, grid_for
 from bridgeseg.media.photo import read_photo
 from bridgeseg.records import Mask, Rgb
 from bridgeseg.segment import Segmenter
@@ -23,6 +24,8 @@ from bridgeseg.store.pictures import encode_jpeg
 from bridgeseg.store.sheath import UNSEEN_GREY
 
 STEP = 0.55  # From one segmented frame to the next, as a share of the clear view's length.
+# A piece with less area than a square of this side, or of this share of the least defect's, is a speck and is dropped.
+SPECK_MM, SPECK_SHARE = 0.8, 0.13
 CELLS_ALONG_TILE, CELLS_ROUND = 25, 120  # Coverage is kept in cells of 5 mm by a tenth of an hour.
 
 
@@ -47,6 +50,7 @@ class Sweep:
     footprints: Sequence[Footprint]
     stations: Sequence[Station]
     thresholds: dict[str, float]
+    least_piece_px: float = 0
     pieces: list[Piece] = field(default_factory=list)
     seen: dict[int, Mask] = field(default_factory=dict)  # For each tile, the cells that were mostly seen.
     columns: dict[int, tuple[int, int]] = field(default_factory=dict)  # For each tile, from and to which any were.
@@ -89,16 +93,18 @@ class Sweep:
 
 
 def sweep(
-    found: FirstPass, grid: Grid, model: Segmenter, scratch: Path, pool: Executor, progress: Callable[[float], None]
+    rig: Rig, found: FirstPass, model: Segmenter, scratch: Path, pool: Executor, progress: Callable[[float], None]
 ) -> Sweep:
     """Play the recordings again, and keep each tile only until the last frame that touches it."""
+    grid = grid_for(rig, found)
     # A model that reduces its input to a fixed size must get the frame as it was trained on it.
     whole_frame = any(card.working.view_px for card in model.cards)
     footprints = [footprint_of(view, found, grid, whole_frame) for view in found.views]
     plans = [_plan(camera, found, footprint, grid) for camera, footprint in enumerate(footprints)]
     stations = list(heapq.merge(*plans, key=lambda station: station.time_s))
     thresholds = {label: rule.threshold for label, rule in model.rules.items()}
-    result, mosaic = Sweep(grid, scratch, footprints, stations, thresholds), Mosaic(grid)
+    least_px = (min(SPECK_MM, SPECK_SHARE * rig.min_size_mm) / grid.mm) ** 2
+    result, mosaic = Sweep(grid, scratch, footprints, stations, thresholds, least_px), Mosaic(grid)
     last_use = {
         number: station
         for station in stations
@@ -193,4 +199,4 @@ def finish_tile(result: Sweep, number: int, tile: Tile) -> None:
     np.save(result.overview_path(number), np.dstack(cells))
     if (columns := np.flatnonzero(seen[::4].any(axis=0))).size:
         result.columns[number] = x + int(columns[0]), x + int(columns[-1]) + 1
-    result.pieces += pieces_of(tile.probabilities(), result.thresholds, x)
+    result.pieces += pieces_of(tile.probabilities(), result.thresholds, x, result.least_piece_px)

@@ -25,7 +25,7 @@ NEUTRAL_NOVELTY, NOVELTY_WEIGHT = 0.44, 12.0
 NEUTRAL_SIZE_MM, SIZE_WEIGHT = {"line": 14, "bar": 14, "area": 8}, 2.5  # On the logarithm of the size.
 MOST_FOR_SIZE = 1.0  # A rib is long too.
 # The share of its novelty that a line loses for running on. Not all: a scratch too can be metres long.
-RUNNING_ON_DISCOUNT = 0.8
+RUNNING_ON_DISCOUNT = 0.72
 RIM_MM, MOST_COVERED = 2, 0.6  # A candidate with more than this share on a larger defect or its rim is part of that.
 
 
