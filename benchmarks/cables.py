@@ -24,7 +24,7 @@ from other_sheaths import simulate_other
 from bridgeseg.cable.rig import read_rig
 from bridgeseg.cable.run import inspect_cable
 from bridgeseg.cable.simulator.climb import PERIOD_MM, Climb, simulate
-from bridgeseg.cable.simulator.scoring import Outcome, score
+from bridgeseg.cable.simulator.scoring import DefectOutcome, score
 from bridgeseg.cable.simulator.surface import TrueDefect
 from bridgeseg.media.video import Video
 
@@ -50,7 +50,7 @@ def scored_climb(folder: Path, family: str, seed: int, length_m: float) -> Path:
 
 
 def accuracy(climbs: Iterable[Path], length_m: float, model: str) -> None:
-    outcomes, false_alarms, doubtful, kept = list[Outcome](), list[int](), 0, 0
+    outcomes, false_alarms, doubtful, kept = list[DefectOutcome](), list[int](), 0, 0
     for here in climbs:
         truth = msgspec.json.decode((here / "truth.json").read_bytes(), type=list[TrueDefect])
         inspection = inspect_cable(here / "rig.toml", here / "out", [model], notify=print)

@@ -20,7 +20,7 @@ from bridgeseg.geometry import fill, paint, stroke
 from bridgeseg.measuring import measure_regions
 from bridgeseg.measuring.shapes import array_of, distances_along, normals_of
 from bridgeseg.records import Defect
-from bridgeseg.store.changes import Comparison
+from bridgeseg.store.changes import InspectionComparison
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 import walls
@@ -40,7 +40,7 @@ def field_photo(data: Path, number: int) -> Path:
     return next(data.glob(f"research/*/**/images/image_{number:07}.jpg"))
 
 
-def compared(work: Path, before: list[Path], after: list[Path]) -> Comparison:
+def compared(work: Path, before: list[Path], after: list[Path]) -> InspectionComparison:
     for name, photos in ("before", before), ("after", after):
         if not (work / name / "report.html").exists():
             started = time.perf_counter()

@@ -22,7 +22,7 @@ from tight_labels import disc
 from writing import write_scenes
 
 from bridgeseg.datasets import Dataset, ReadOptions, Sample, folds, load_labels, read_dataset
-from bridgeseg.datasets.names import Naming
+from bridgeseg.datasets.names import ClassNaming
 from bridgeseg.datasets.samples import Layer, Plane, Size
 from bridgeseg.records import IGNORE
 from bridgeseg.training import make_config
@@ -134,7 +134,7 @@ def joined(
 ) -> Dataset:
     """Give the first set's samples, in its splits, all the labels that the sets have for their photos."""
     channels = AREAS + CONTEXT
-    naming = Naming(classes=channels, new_names=tuple(zip(channels, channels, strict=True)))
+    naming = ClassNaming(classes=channels, new_names=tuple(zip(channels, channels, strict=True)))
     by_photo = [{sample.photo.resolve(): sample for sample in each.samples} for each in (*others, first)]
     samples = []
     for sample in first.samples:

@@ -10,16 +10,16 @@ from bridgeseg.cable.pieces import pieces_of
 from bridgeseg.cable.rims import snapped
 from bridgeseg.cable.simulator.stills import stills
 from bridgeseg.cable.sweep import covering
-from bridgeseg.cable.unrolling import Grid, Mosaic
+from bridgeseg.cable.unrolling import SheathGrid, SheathMosaic
 from bridgeseg.records import Region
 
-GRID = Grid(px_per_m=2000, rows=400)
+GRID = SheathGrid(px_per_m=2000, rows=400)
 THRESHOLDS = dict.fromkeys(("crack", "scratch", "spalling"), 0.5)
 
 
 def defects_of(*frames):
     """Merge frames, each (x, y, {class: plane}), and return the whole defects."""
-    mosaic = Mosaic(GRID)
+    mosaic = SheathMosaic(GRID)
     for x, y, probabilities in frames:
         shape = next(iter(probabilities.values())).shape
         mosaic.add(x, y, np.ones(shape, np.float32), np.zeros((*shape, 3), np.uint8), probabilities)

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridgeseg.cable.rays import Lens
+from bridgeseg.cable.rays import CylinderCamera
 from bridgeseg.cable.rig import Camera
 
 
 def lens(distance_mm=120, **options):
-    return Lens(Camera("a.mp4", 12, distance_mm, 700, **options), 75, 961, 541)
+    return CylinderCamera(Camera("a.mp4", 12, distance_mm, 700, **options), 75, 961, 541)
 
 
 def at(one, along_mm, round_mm):

@@ -10,10 +10,10 @@ import pytest
 from bridgeseg.cable.joining import group_pieces
 from bridgeseg.cable.second_look import with_novelty
 from bridgeseg.cable.sweep import Sweep, finish_tile
-from bridgeseg.cable.unrolling import Grid, Mosaic
+from bridgeseg.cable.unrolling import SheathGrid, SheathMosaic
 from bridgeseg.cable.verdicts import judged
 
-GRID = Grid(px_per_m=2000, rows=600)
+GRID = SheathGrid(px_per_m=2000, rows=600)
 SHAPE = (GRID.rows, GRID.px_per_m)
 THRESHOLDS = dict.fromkeys(("crack", "scratch", "spalling"), 0.7)
 RIBS = [((0, top), (2000, top + 1800)) for top in range(-1800, 600, 300)]
@@ -31,7 +31,7 @@ def verdicts(tmp_path):
     def judge(darkness, found, probability=230, unseen=np.s_[:0]):
         """Return the listed and the doubtful regions. `found` maps classes to masks."""
         grey = np.random.default_rng(0).normal(190, 4, SHAPE) - darkness
-        weight, mosaic = np.ones(SHAPE, np.float32), Mosaic(GRID)
+        weight, mosaic = np.ones(SHAPE, np.float32), SheathMosaic(GRID)
         weight[unseen] = 0
         planes = {label: mask * np.uint8(probability) for label, mask in found.items()}
         mosaic.add(0, 0, weight, np.dstack([grey.astype(np.uint8)] * 3), planes)

@@ -13,7 +13,7 @@ from bridgeseg.measuring import with_scale
 from bridgeseg.records import Defect, Photo, Region, Scale
 from bridgeseg.store.decisions import write_decisions
 from bridgeseg.store.edits import Decision, no_edits, write_edits
-from bridgeseg.store.sheath import Blind, Sheath, Stretch, write_sheath
+from bridgeseg.store.sheath import Blind, CableStretch, Sheath, write_sheath
 from bridgeseg.structure import Band, Element, Repairs, Structure
 from bridgeseg.surfaces import Assessment, SiteMeasurements
 
@@ -138,7 +138,9 @@ def cable(tmp_path):
             name = f"sheath/{metre}.png"
             photo = add(inspection, inspection.folder / name, name, found, Scale(2.0, "rig"), (600, 280))
         judge(inspection, photo, {1: {"status": "rejected"}})
-        stretches = tuple(Stretch(f"sheath/{metre}.png", metre, metre + 1, (0, 0, 500, 200)) for metre in range(12))
+        stretches = tuple(
+            CableStretch(f"sheath/{metre}.png", metre, metre + 1, (0, 0, 500, 200)) for metre in range(12)
+        )
         write_sheath(inspection.folder, Sheath(400 / np.pi, stretches, (Blind(0, 1, 6, 9),), ((0.2, 0.4),)))
     return inspection
 

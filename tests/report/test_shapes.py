@@ -19,7 +19,7 @@ from bridgeseg.mapping import band_of
 from bridgeseg.records import Defect, Georeference, Scale
 from bridgeseg.report import write_report
 from bridgeseg.report.coco_file import run_lengths
-from bridgeseg.report.columns import NO_PHOTO, Entry
+from bridgeseg.report.columns import NO_PHOTO, RegisterEntry
 from bridgeseg.report.labelme_file import one_ring
 from bridgeseg.report.maps import marks_of
 from bridgeseg.report.pdf_text import measure, wrapped
@@ -214,7 +214,7 @@ def test_a_map_shows_the_stated_width_where_a_side_branch_has_it():
     stretches = Stretch(main, "a", width_mm=0.4), Stretch(side, "a", width_mm=0.2)
     physical = PhysicalDefect("P1-C01", "P1", defect, stretches=stretches)
 
-    (mark,) = marks_of([Entry(NO_PHOTO, defect, physical.id, physical, defect, None)])
+    (mark,) = marks_of([RegisterEntry(NO_PHOTO, defect, physical.id, physical, defect, None)])
 
     assert [colour for _, colour in mark.lines] == [band_of(0.4).colour, band_of(1.2).colour]
 

@@ -10,7 +10,15 @@ import pytest
 from PIL import Image
 
 from bridgeseg.report import write_defaults, write_report
-from bridgeseg.store.changes import Change, Comparison, Sizes, Verdict, picture_paths, save_comparison, save_verdict
+from bridgeseg.store.changes import (
+    Change,
+    InspectionComparison,
+    Sizes,
+    Verdict,
+    picture_paths,
+    save_comparison,
+    save_verdict,
+)
 
 
 @pytest.fixture
@@ -23,7 +31,7 @@ def comparison(bridge):
         Change("P3-S01", "spalling", "not comparable", "not seen last time", "now", photo="pier/a.png"),
         *(Change(id, "crack", "unchanged") for id in ("P1-C01", "P4-C01")),
     )
-    made = Comparison("Spring", "/private/folder", "x", "2024-05-01", "2026-05-01", 2.0, changes)
+    made = InspectionComparison("Spring", "/private/folder", "x", "2024-05-01", "2026-05-01", 2.0, changes)
     save_comparison(bridge.folder, made)
     for shade, path in enumerate(picture_paths(bridge.folder, "P3-C01")):
         Image.new("L", (40, 30), 90 * shade).save(path)

@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 
 from bridgeseg import InputError
 from bridgeseg.media.cells import number_of
-from bridgeseg.scales import Row, ScaleOptions, read_table
+from bridgeseg.scales import ScaleOptions, ScaleRow, read_table
 
 NAMES = ["pier 1/a.jpg", "pier 1/Brücke.JPG", "pier 2/a.jpg", "17.png"]
 EXPECTED = {
-    "pier 1/a.jpg": Row(ScaleOptions(mm_per_px=0.25), "P1"),
-    "pier 1/Brücke.JPG": Row(ScaleOptions(distance_m=2.5), "P1"),
+    "pier 1/a.jpg": ScaleRow(ScaleOptions(mm_per_px=0.25), "P1"),
+    "pier 1/Brücke.JPG": ScaleRow(ScaleOptions(distance_m=2.5), "P1"),
 }
 
 
@@ -46,7 +46,7 @@ def test_a_workbook_gives_the_values_of_its_formulas(tmp_path):
         sheet.write_row("B4", [17, None, 3, "PC"])
         sheet.write_formula("C4", "=1/8", value=0.125)
 
-    assert read_table(tmp_path / "t.xlsx", NAMES).rows == {"17.png": Row(ScaleOptions(mm_per_px=0.125), "3", "PC")}
+    assert read_table(tmp_path / "t.xlsx", NAMES).rows == {"17.png": ScaleRow(ScaleOptions(mm_per_px=0.125), "3", "PC")}
 
 
 def test_what_is_not_used_is_named(tmp_path):

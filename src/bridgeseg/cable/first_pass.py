@@ -45,7 +45,7 @@ Sample = dict[int, Rgb]  # The strips of one moment, by camera.
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class CameraView:
     """One camera, as the first pass found it."""
 
     footage: Footage
@@ -58,7 +58,7 @@ class View:
 @dataclass(frozen=True)
 class FirstPass:
     route: Route
-    views: tuple[View, ...]
+    views: tuple[CameraView, ...]
     clockwise: bool
     notes: tuple[str, ...]
 
@@ -192,9 +192,9 @@ def _side_by_side(footage: Sequence[Footage], strips: Sequence[Strip]) -> Route:
     return route_unknown(np.array(sorted(times_s)), 1.2 * len(strips[0].px_per_mm) * strips[0].mm)
 
 
-def _view(footage: Footage, strip: Strip, frames: Doubles, samples: NDArray[np.uint8]) -> View:
+def _view(footage: Footage, strip: Strip, frames: Doubles, samples: NDArray[np.uint8]) -> CameraView:
     inside = strip.px_per_mm > 0
     if not len(samples):
-        return View(footage, strip, frames, inside, np.full_like(strip.px_per_mm, 128))
+        return CameraView(footage, strip, frames, inside, np.full_like(strip.px_per_mm, 128))
     clear = clear_view(samples, inside)
-    return View(footage, strip, frames, clear, lighting(samples, clear))
+    return CameraView(footage, strip, frames, clear, lighting(samples, clear))

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from bridgeseg.cable.pieces import Piece
-from bridgeseg.cable.unrolling import Grid
+from bridgeseg.cable.unrolling import SheathGrid
 from bridgeseg.classes import class_of
 from bridgeseg.geometry import merge
 from bridgeseg.records import Region
@@ -21,7 +21,7 @@ END_MM = 12  # Its heading there is that of this much of it.
 LONGEST_M = 2  # A longer defect is listed in parts, which bounds the size of a picture.
 
 
-def group_pieces(pieces: Sequence[Piece], grid: Grid) -> list[list[Piece]]:
+def group_pieces(pieces: Sequence[Piece], grid: SheathGrid) -> list[list[Piece]]:
     """Gather the pieces of each candidate. Groups and their pieces come in order along the cable."""
     pieces = sorted(pieces, key=lambda piece: (piece.x, piece.y))
     cells_round = max(round(grid.rows * grid.mm / CELL_MM), 1)
@@ -35,7 +35,7 @@ def group_pieces(pieces: Sequence[Piece], grid: Grid) -> list[list[Piece]]:
     return [[pieces[place] for place in places] for places in sorted(parts.values())]
 
 
-def _cells(piece: Piece, grid: Grid, cells_round: int) -> Cells:
+def _cells(piece: Piece, grid: SheathGrid, cells_round: int) -> Cells:
     points = pixels_of(piece.region())
     if class_of(piece.family).shape == "line":
         points = np.vstack([points, *_continuations(points, grid)])
@@ -45,7 +45,7 @@ def _cells(piece: Piece, grid: Grid, cells_round: int) -> Cells:
     return np.column_stack(np.divmod(numbers, cells_round))
 
 
-def _continuations(points: np.ndarray, grid: Grid) -> list[np.ndarray]:
+def _continuations(points: np.ndarray, grid: SheathGrid) -> list[np.ndarray]:
     """Return the pixels straight ahead of a line's two ends; of a short line, no further than its own length."""
     along = points @ np.linalg.eigh(np.cov(points.T, bias=True))[1][:, -1]
     steps = np.arange(min(REACH_MM / grid.mm, np.ptp(along)))[:, None]
@@ -56,7 +56,7 @@ def _continuations(points: np.ndarray, grid: Grid) -> list[np.ndarray]:
     return ahead
 
 
-def whole_region(group: Sequence[Piece], grid: Grid) -> Region:
+def whole_region(group: Sequence[Piece], grid: SheathGrid) -> Region:
     """Return one candidate with its mean probability. Across 12 o'clock it runs on below the last row."""
     taken = np.zeros(grid.rows, bool)
     for piece in group:

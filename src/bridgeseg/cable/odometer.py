@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from bridgeseg.errors import InputError
 from bridgeseg.media.cells import has_decimal_commas, number_of, text_of
-from bridgeseg.media.table import Columns, Entry, plain_heading, read_columns
+from bridgeseg.media.table import Columns, TableEntry, plain_heading, read_columns
 
 # A column is known by its unit, which each heading gives.
 SECONDS = {"s": 1.0, "ms": 0.001}
@@ -54,7 +54,7 @@ def _columns_of(headings: list[str]) -> Columns | None:
     return columns
 
 
-def _reading(entry: Entry, decimal_commas: bool) -> tuple[float, float]:
+def _reading(entry: TableEntry, decimal_commas: bool) -> tuple[float, float]:
     numbers = {unit: number_of(cell, unit, decimal_commas) for unit, cell in entry.cells.items()}
     if not all(abs(number) < _LARGEST for number in numbers.values()):
         raise InputError("its numbers are too large for a time and a distance.")
@@ -65,7 +65,7 @@ def _reading(entry: Entry, decimal_commas: bool) -> tuple[float, float]:
     return time_s, along_mm
 
 
-def _is_cut_short(last: Entry, before: Entry, decimal_commas: bool) -> bool:
+def _is_cut_short(last: TableEntry, before: TableEntry, decimal_commas: bool) -> bool:
     """Tell whether a line's last number lost digits: it is shorter and smaller than the one above, or no number."""
     unit, cell = list(last.cells.items())[-1]
     try:

@@ -14,7 +14,7 @@ from bridgeseg.records import Floats
 
 
 @dataclass(frozen=True)
-class Lens:
+class CylinderCamera:
     """A camera of a known frame size, facing a cylinder."""
 
     camera: Camera

@@ -38,7 +38,7 @@ LEAST_LENGTH_MM = 750  # A shorter reference needs as many matches on candidates
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class Contrasts:
     """Products of contrasts in each cell of the candidates, (rows, columns); 0 elsewhere."""
 
     own: Floats  # Its contrast, squared.
@@ -47,7 +47,7 @@ class Comparison:
     busy_rows: Floats  # (rows,): what each row usually has beyond that and varying along it, as a line of print does.
 
 
-class Reference:
+class SheathReference:
     """A length of sheath in cells of 1 mm. Its rows wrap round the cable."""
 
     def __init__(self, picture: Rgb, seen: Mask, found: Mask, shading_mm: int) -> None:
@@ -66,7 +66,7 @@ class Reference:
         energy += (self.noise - cv2.blur(energy, (CORE_MM, CORE_MM))).clip(0) + UNSEEN_PENALTY * self.noise * ~seen
         self._spectra = [self._spectrum(_wrapped(plane)) for plane in (self.grey, energy)]
 
-    def compare(self, found: Mask) -> Comparison:
+    def compare(self, found: Mask) -> Contrasts:
         """Compare some of the found cells with the rest of the sheath."""
         own, explained = np.zeros((2, *self.shape), np.float32)
         flanked = grown(found, FLANK_MM) & self.seen & (grown(found, 1) | ~self.covered)
@@ -81,7 +81,7 @@ class Reference:
             here = self.detail[y, x]
             normal = self._median_at(y - top + matches[:, :1], x - left + matches[:, 1:]) if len(matches) else 0
             own[y, x], explained[y, x] = np.square(here).mean(axis=1), (here * normal).mean(axis=1)
-        return Comparison(own, explained, self.noise, self._busy_rows())
+        return Contrasts(own, explained, self.noise, self._busy_rows())
 
     def _busy_rows(self) -> Floats:
         varying = self.grey - cv2.blur(self.grey, (PRINT_WINDOW_MM[0], 1))

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from bridgeseg.cable.pieces import family_of
-from bridgeseg.cable.unrolling import Grid
+from bridgeseg.cable.unrolling import SheathGrid
 from bridgeseg.errors import InputError
 from bridgeseg.geometry import merge, regions_of
 from bridgeseg.linking.projection import centre_of
@@ -21,7 +21,7 @@ from bridgeseg.records import Box, Photo, Region, Rgb
 from bridgeseg.store import Inspection
 from bridgeseg.store.carry_over import MIN_SHARED
 from bridgeseg.store.edits import Decision, Edits, edits_lock, read_edits, settle_edits, write_edits
-from bridgeseg.store.sheath import Stretch
+from bridgeseg.store.sheath import CableStretch
 from bridgeseg.store.versions import DamagedError
 from bridgeseg.surfaces import Axes
 
@@ -50,7 +50,9 @@ def stored_identities(inspection: Inspection) -> dict[str, str]:
     return identities
 
 
-def identity_of_same(inspection: Inspection, earlier: Stretch, now: Stretch, picture: Rgb, grid: Grid) -> str | None:
+def identity_of_same(
+    inspection: Inspection, earlier: CableStretch, now: CableStretch, picture: Rgb, grid: SheathGrid
+) -> str | None:
     """Return the identity of the stored picture of a stretch, if it was unrolled from the same footage as `picture`."""
     if max(abs(earlier.start_m - now.start_m), abs(earlier.end_m - now.end_m)) * grid.px_per_m > SHIFT_PX:
         return None

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bridgeseg.cable.footage import Footage
-from bridgeseg.cable.rays import Lens
+from bridgeseg.cable.rays import CylinderCamera
 from bridgeseg.cable.strips import Strip
 from bridgeseg.records import Mask, Rgb
 
@@ -51,7 +51,7 @@ def _draw_cable(panel: Rgb, zoom: float, strip: Strip, hand: int) -> None:
         cv2.polylines(panel, [_points(lens, along_mm, side, zoom)], False, OUTLINE, 2, cv2.LINE_AA)
 
 
-def _points(lens: Lens, along_mm: ArrayLike, round_mm: ArrayLike, zoom: float) -> np.ndarray:
+def _points(lens: CylinderCamera, along_mm: ArrayLike, round_mm: ArrayLike, zoom: float) -> np.ndarray:
     points = np.column_stack(lens.project(np.atleast_1d(along_mm), np.atleast_1d(round_mm))) * zoom
     return points[(np.abs(points) < 20_000).all(axis=1)].round().astype(np.int32)
 

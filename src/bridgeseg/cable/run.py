@@ -13,12 +13,12 @@ import numpy as np
 from bridgeseg.cable.coverage import blind_patches, doubtful_span
 from bridgeseg.cable.first_pass import FirstPass, first_pass
 from bridgeseg.cable.footage import Footage
-from bridgeseg.cable.rays import Lens
+from bridgeseg.cable.rays import CylinderCamera
 from bridgeseg.cable.reruns import stored_identities
 from bridgeseg.cable.rig import Rig, read_rig
 from bridgeseg.cable.rig_picture import rig_picture
 from bridgeseg.cable.second_look import with_novelty
-from bridgeseg.cable.stretches import Cut, cut_up, save_stretches
+from bridgeseg.cable.stretches import PlannedPicture, cut_up, save_stretches
 from bridgeseg.cable.strips import Strip, strips_of
 from bridgeseg.cable.sweep import Sweep, sweep
 from bridgeseg.cable.verdicts import LISTED_FROM
@@ -107,7 +107,7 @@ def _open_rig(
         raise InputError(f"{path}: {next(iter(failures.values()))}")
     for line in failures.values():
         notify(line)
-    lenses = [Lens(one.camera, rig.radius_mm, one.first.shape[1], one.first.shape[0]) for one in footage]
+    lenses = [CylinderCamera(one.camera, rig.radius_mm, one.first.shape[1], one.first.shape[0]) for one in footage]
     for one, lens in zip(footage, lenses, strict=True):
         if np.count_nonzero(np.isfinite(lens.cast(*np.mgrid[: lens.width : 4, : lens.height : 4])[0])) < 100:
             raise InputError(
@@ -153,7 +153,7 @@ def _store(
     return [*sheath.notes, *notes]
 
 
-def _forget_others(inspection: Inspection, cuts: Sequence[Cut]) -> list[str]:
+def _forget_others(inspection: Inspection, cuts: Sequence[PlannedPicture]) -> list[str]:
     """Remove the pictures of other footage. Their reviews are kept aside; returns a line if there were any."""
     wanted, reviewed = {cut.stretch.photo: cut.identity for cut in cuts}, False
     for name, identity in stored_identities(inspection).items():

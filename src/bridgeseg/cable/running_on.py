@@ -69,7 +69,7 @@ class LineFollower:
         shares = [_correlation(blocks, profile, px_per_mm) / energy for blocks in (before, after)]
         return np.interp(shares, (CHANCE_SHARE, SURE_SHARE), (0, 1)).tolist()
 
-    def _blocks(self, line: NDArray[np.float64], across: Floats) -> Floats:
+    def _blocks(self, line: np.ndarray, across: Floats) -> Floats:
         """Return the mean cross section of each block of a line, (N, 2), less its shading."""
         grid = self._swept.grid
         x, y = np.moveaxis(line[:, None] + np.arange(-self._half_px, self._half_px + 1)[:, None] * across, 2, 0)

@@ -10,10 +10,10 @@ import cv2
 import numpy as np
 
 from bridgeseg.cable.pieces import Piece
-from bridgeseg.cable.reference import Comparison, Reference, grown
+from bridgeseg.cable.reference import Contrasts, SheathReference, grown
 from bridgeseg.cable.running_on import LineFollower, fit_line
 from bridgeseg.cable.sweep import Sweep
-from bridgeseg.cable.unrolling import TILES_PER_M, Grid
+from bridgeseg.cable.unrolling import TILES_PER_M, SheathGrid
 from bridgeseg.classes import class_of
 from bridgeseg.geometry import regions_of
 from bridgeseg.records import Floats, Ints, Mask, Region
@@ -52,7 +52,7 @@ def with_novelty(swept: Sweep, pool: Executor) -> list[Piece]:
 class _Cells:
     """Between the unrolled sheath's pixels and the 1 mm cells of an overview that begins at column `left`."""
 
-    grid: Grid
+    grid: SheathGrid
     left: int
 
     def of(self, region: Region) -> tuple[Ints, Ints]:
@@ -90,7 +90,7 @@ def _judged(pieces: Sequence[Piece], tiles: Sequence[int], swept: Sweep) -> Iter
         if not own:
             continue
         found, shading_mm = cells.under(own, seen.shape), LINE_SHADING_MM if are_lines else PATCH_SHADING_MM
-        comparison = Reference(picture, seen, everything, shading_mm).compare(found)
+        comparison = SheathReference(picture, seen, everything, shading_mm).compare(found)
         novelties = _novelties(comparison, found)
         normal = _long_lines(found & (novelties < NORMAL_BELOW) & are_lines, cells, LineFollower(swept))
         novelties *= 1 - PRINT_DISCOUNT * _on_print(comparison, found)
@@ -114,7 +114,7 @@ def _stretch_mean(plane: Floats, found: Mask) -> Floats:
     return total / (count + 1e-6)
 
 
-def _novelties(comparison: Comparison, found: Mask) -> Floats:
+def _novelties(comparison: Contrasts, found: Mask) -> Floats:
     """Return for each found cell the share of the contrast above the grain's that is not explained."""
     above_grain = (_stretch_mean(comparison.own, found) - comparison.noise).clip(0)
     unexplained = above_grain - _stretch_mean(comparison.explained, found)
@@ -122,7 +122,7 @@ def _novelties(comparison: Comparison, found: Mask) -> Floats:
     return ((unexplained + UNKNOWN_NOVELTY * unsure) / (above_grain + unsure)).clip(0, 1)
 
 
-def _on_print(comparison: Comparison, found: Mask) -> Floats:
+def _on_print(comparison: Contrasts, found: Mask) -> Floats:
     """Return from 0 to 1 how usual each found cell's contrast is for its row. Letters differ, but all are busy."""
     usual = comparison.busy_rows[:, None] / (_stretch_mean(comparison.own, found) + LEAST_VARIANCE)
     return (usual / PRINT_SHARE).clip(0, 1)

@@ -31,7 +31,7 @@ from bridgeseg.records import Defect, Photo, Region, Scale
 from bridgeseg.store import Inspection, save_photo
 from bridgeseg.store.edits import Edits
 from bridgeseg.store.pictures import encode_jpeg
-from bridgeseg.store.sheath import Sheath, Stretch
+from bridgeseg.store.sheath import CableStretch, Sheath
 from bridgeseg.store.staleness import digest
 from bridgeseg.surfaces import Axes
 
@@ -41,17 +41,17 @@ SCALE_ERROR = 0.03  # A few mm in `distance_mm`, or a robot that rides off centr
 
 
 @dataclass(frozen=True)
-class Cut:
+class PlannedPicture:
     """One picture that is to be made: its columns of the unrolled sheath, and what it is known by."""
 
-    stretch: Stretch
+    stretch: CableStretch
     left: int
     right: int
     contents: str  # A digest of the ground that it shows.
     identity: str  # That digest, or the identity that an earlier run gave the same ground.
 
 
-def cut_up(inspection: Inspection, route: Route, swept: Sweep, earlier: Sheath | None) -> list[Cut]:
+def cut_up(inspection: Inspection, route: Route, swept: Sweep, earlier: Sheath | None) -> list[PlannedPicture]:
     """Cut the sheath at each whole metre, and recognise the pictures that the folder holds already."""
     grid, (first_x, end_x) = swept.grid, swept.extent
     marks = range(math.ceil(first_x / grid.px_per_m + STUB_M), math.floor(end_x / grid.px_per_m - STUB_M) + 1)
@@ -61,13 +61,13 @@ def cut_up(inspection: Inspection, route: Route, swept: Sweep, earlier: Sheath |
     for left, right in pairwise([first_x, *(metre * grid.px_per_m for metre in marks), end_x]):
         metre = (left + right) // 2 // grid.px_per_m
         name = f"{'metre' if route.placed else 'views'}-{'minus-' * (metre < 0)}{abs(metre):03}.jpg"
-        stretch = Stretch(name, left / grid.px_per_m, right / grid.px_per_m, (0, 0, right - left, grid.rows))
+        stretch = CableStretch(name, left / grid.px_per_m, right / grid.px_per_m, (0, 0, right - left, grid.rows))
         contents = digest(stretch, swept.checksum(left, right))
         identity = earlier.identities.get(contents) if earlier else None
         if identity is None and identities.get(name, contents) != contents:
             picture = swept.picture(left, right, grid.rows)
             identity = identity_of_same(inspection, stored.get(name, stretch), stretch, picture, grid)
-        cuts.append(Cut(stretch, left, right, contents, identity or contents))
+        cuts.append(PlannedPicture(stretch, left, right, contents, identity or contents))
     return cuts
 
 
@@ -76,7 +76,7 @@ def save_stretches(
     rig: Rig,
     route: Route,
     swept: Sweep,
-    cuts: Sequence[Cut],
+    cuts: Sequence[PlannedPicture],
     run: str,
     progress: Callable[[float], None],
 ) -> None:
@@ -105,7 +105,7 @@ def save_stretches(
 
 
 def _regions_by_cut(
-    cuts: Sequence[Cut], reviews: Sequence[Edits | None], rig: Rig, swept: Sweep
+    cuts: Sequence[PlannedPicture], reviews: Sequence[Edits | None], rig: Rig, swept: Sweep
 ) -> Iterator[list[Region]]:
     """Yield each picture's defects, in the pixels of the whole sheath. Only a few pictures' are in memory at once."""
     grid, starts, min_size_px = swept.grid, [cut.left for cut in cuts[1:]], rig.min_size_mm / swept.grid.mm
@@ -123,7 +123,7 @@ def _regions_by_cut(
     yield homed.pop(len(cuts) - 1, [])
 
 
-def _size(cut: Cut, regions: Sequence[Region], review: Edits | None, rows: int) -> tuple[int, int]:
+def _size(cut: PlannedPicture, regions: Sequence[Region], review: Edits | None, rows: int) -> tuple[int, int]:
     """Return the size of a picture that holds its defects whole, and all that the reviewer saw of it."""
     end = max([cut.right, *(region.box[2] + MARGIN_PX for region in regions if region.box[2] > cut.right)])
     bottom = max([rows, *(region.box[3] + MARGIN_PX for region in regions if region.box[3] > rows)])

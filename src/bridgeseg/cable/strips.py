@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from bridgeseg.cable.rays import Lens
+from bridgeseg.cable.rays import CylinderCamera
 from bridgeseg.records import Floats
 
 STRIP_PIXELS = 45_000
@@ -19,7 +19,7 @@ LEAST_RESOLUTION = 0.17  # As a share of the camera's best. Beyond it the sheath
 class Strip:
     """A grid on the sheath. Rows run up the frame from `first_mm`; the middle column faces the lens."""
 
-    lens: Lens
+    lens: CylinderCamera
     mm: float  # Per cell; the same for all of a rig's strips, and so is their shape.
     first_mm: float
     px_per_mm: Floats  # (rows, columns); 0 where the camera shows nothing of use.
@@ -33,7 +33,7 @@ class Strip:
         return cv2.remap(pixels, *self.maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
-def strips_of(lenses: Sequence[Lens]) -> list[Strip]:
+def strips_of(lenses: Sequence[CylinderCamera]) -> list[Strip]:
     """Lay one grid over what each lens sees well."""
     extents = [_extent(lens) for lens in lenses]
     length_mm, half_mm = max(high - low for low, high, _ in extents), max(half for _, _, half in extents)
@@ -54,7 +54,7 @@ def _useful(px_per_mm: Floats) -> Floats:
     return px_per_mm * (px_per_mm >= LEAST_RESOLUTION * px_per_mm.max())
 
 
-def _extent(lens: Lens) -> tuple[float, float, float]:
+def _extent(lens: CylinderCamera) -> tuple[float, float, float]:
     """Return the least and the greatest distance along, and the greatest round, of what a lens sees well."""
     x, y = np.meshgrid(*(np.linspace(1, side - 2, 300, dtype=np.float32) for side in (lens.width, lens.height)))
     along_mm, round_mm = lens.cast(x, y)

@@ -11,12 +11,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from bridgeseg.cable.first_pass import FirstPass, View
+from bridgeseg.cable.first_pass import CameraView, FirstPass
 from bridgeseg.cable.footage import ahead
 from bridgeseg.cable.pieces import Piece, pieces_of
 from bridgeseg.cable.rig import Rig
 from bridgeseg.cable.route import Doubles
-from bridgeseg.cable.unrolling import Footprint, Grid, Mosaic, Tile, footprint_of, grid_for
+from bridgeseg.cable.unrolling import Footprint, SheathGrid, SheathMosaic, SheathTile, footprint_of, grid_for
 from bridgeseg.media.photo import read_photo
 from bridgeseg.records import Mask, Rgb
 from bridgeseg.segment import Segmenter
@@ -45,7 +45,7 @@ class Station:
 class Sweep:
     """What the second pass leaves. Pictures of tiles, and of frames that show a defect, are in `scratch`."""
 
-    grid: Grid
+    grid: SheathGrid
     scratch: Path
     footprints: Sequence[Footprint]
     stations: Sequence[Station]
@@ -104,7 +104,7 @@ def sweep(
     stations = list(heapq.merge(*plans, key=lambda station: station.time_s))
     thresholds = {label: rule.threshold for label, rule in model.rules.items()}
     least_px = (min(SPECK_MM, SPECK_SHARE * rig.min_size_mm) / grid.mm) ** 2
-    result, mosaic = Sweep(grid, scratch, footprints, stations, thresholds, least_px), Mosaic(grid)
+    result, mosaic = Sweep(grid, scratch, footprints, stations, thresholds, least_px), SheathMosaic(grid)
     last_use = {
         number: station
         for station in stations
@@ -136,7 +136,7 @@ def covering(places_mm: Doubles, step_mm: float) -> list[int]:
     return sorted(chosen)
 
 
-def _plan(camera: int, found: FirstPass, footprint: Footprint, grid: Grid) -> list[Station]:
+def _plan(camera: int, found: FirstPass, footprint: Footprint, grid: SheathGrid) -> list[Station]:
     route, view = found.route, found.views[camera]
     numbers, times_s = view.frames.T
     known = (times_s >= route.times_s[0] - 0.02) & (times_s <= route.times_s[-1] + 0.02)
@@ -161,7 +161,7 @@ def _plan(camera: int, found: FirstPass, footprint: Footprint, grid: Grid) -> li
     ]
 
 
-def _step_mm(view: View) -> float:
+def _step_mm(view: CameraView) -> float:
     """Return how far apart a camera's frames may be, so that its robot parts and shadows leave no holes."""
     px_per_mm = view.strip.px_per_mm
     good = view.clear & (px_per_mm > 0.6 * px_per_mm.max(axis=0))
@@ -175,7 +175,7 @@ def _step_mm(view: View) -> float:
 
 
 def _segmented_frames(
-    view: View, plan: Sequence[Station], footprint: Footprint, model: Segmenter, scratch: Path
+    view: CameraView, plan: Sequence[Station], footprint: Footprint, model: Segmenter, scratch: Path
 ) -> Iterator[tuple[Rgb, dict[str, NDArray[np.uint8]]]]:
     """Yield for each station its unrolled picture and the probabilities of the classes that it shows."""
     frames, (left, top, right, bottom) = iter(view.footage), footprint.crop
@@ -189,7 +189,7 @@ def _segmented_frames(
         yield cv2.multiply(footprint.unroll(cropped), footprint.gain, scale=1 / 64), probabilities
 
 
-def finish_tile(result: Sweep, number: int, tile: Tile) -> None:
+def finish_tile(result: Sweep, number: int, tile: SheathTile) -> None:
     """Store a tile that no later frame reaches, and take its pieces."""
     result.tile_path(number).write_bytes(encode_jpeg(tile.picture, 95))
     x, seen = number * result.grid.tile_px, cv2.compare(tile.weight, 0, cv2.CMP_GT)

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from bridgeseg.cable.first_pass import FirstPass, View
+from bridgeseg.cable.first_pass import CameraView, FirstPass
 from bridgeseg.cable.rig import Rig
 from bridgeseg.records import Box, Floats, Rgb
 from bridgeseg.store.sheath import UNSEEN_GREY
@@ -24,7 +24,7 @@ PROBE_PX = 8  # The spacing at which a footprint is searched for a box of the fr
 
 
 @dataclass(frozen=True)
-class Grid:
+class SheathGrid:
     """The size of the unrolled sheath's pixels."""
 
     px_per_m: int
@@ -44,12 +44,12 @@ class Grid:
         return max(round(self.rows * self.mm), 1), 1000 // TILES_PER_M
 
 
-def grid_for(rig: Rig, found: FirstPass) -> Grid:
+def grid_for(rig: Rig, found: FirstPass) -> SheathGrid:
     """Choose pixels as fine as the best camera's, within a bound on memory."""
     finest = max(float(view.strip.px_per_mm.max()) for view in found.views)
     px_per_mm = min(finest, 15, math.sqrt(MOST_PIXELS_PER_M / 1000 / rig.circumference_mm))
     px_per_m = math.ceil(px_per_mm * 1000 / TILES_PER_M) * TILES_PER_M
-    return Grid(px_per_m, round(rig.circumference_mm * px_per_m / 1000))
+    return SheathGrid(px_per_m, round(rig.circumference_mm * px_per_m / 1000))
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +84,7 @@ class Footprint:
         return unrolled
 
 
-def footprint_of(view: View, found: FirstPass, grid: Grid, whole_frame: bool) -> Footprint:
+def footprint_of(view: CameraView, found: FirstPass, grid: SheathGrid, whole_frame: bool) -> Footprint:
     """Work out a camera's footprint, leaving out the robot's parts and what it sees too obliquely."""
     strip, lens, up, hand = view.strip, view.strip.lens, found.route.up, 1 if found.clockwise else -1
     left, top, columns, rows = cv2.boundingRect(view.clear.view(np.uint8))
@@ -121,7 +121,7 @@ def _span(places: Floats, size: int, margin: int = 32) -> tuple[int, int]:
 
 
 @dataclass(eq=False)
-class Tile:
+class SheathTile:
     """A short ring of sheath. Each pixel shows its best view, and sums the probabilities of all its views."""
 
     picture: Rgb
@@ -135,12 +135,12 @@ class Tile:
         return {label: cv2.convertScaleAbs(cv2.divide(total, weight)) for label, total in self.sums.items()}
 
 
-class Mosaic:
+class SheathMosaic:
     """The tiles that are being filled, by their number from x = 0."""
 
-    def __init__(self, grid: Grid) -> None:
+    def __init__(self, grid: SheathGrid) -> None:
         self.grid = grid
-        self.tiles: dict[int, Tile] = {}
+        self.tiles: dict[int, SheathTile] = {}
 
     def numbers(self, x: int, width: int) -> range:
         """Return the numbers of the tiles that some columns touch."""
@@ -163,13 +163,13 @@ class Mosaic:
 
     def _parts(
         self, x: int, y: int, height: int, width: int
-    ) -> Iterator[tuple[Tile, tuple[slice, slice], tuple[slice, slice]]]:
+    ) -> Iterator[tuple[SheathTile, tuple[slice, slice], tuple[slice, slice]]]:
         """Cut a patch at the tiles' borders and at 12 o'clock; yield each tile, the place in it and in the patch."""
         rows, tile_px = self.grid.rows, self.grid.tile_px
         for number in self.numbers(x, width):
             if number not in self.tiles:
                 best, weight = np.zeros((2, rows, tile_px), np.float32)
-                self.tiles[number] = Tile(np.full((rows, tile_px, 3), UNSEEN_GREY, np.uint8), best, weight)
+                self.tiles[number] = SheathTile(np.full((rows, tile_px, 3), UNSEEN_GREY, np.uint8), best, weight)
             left = x - number * tile_px
             for top in (y % rows, y % rows - rows):
                 y0, y1, x0, x1 = max(top, 0), min(top + height, rows), max(left, 0), min(left + width, tile_px)

@@ -11,7 +11,7 @@ from bridgeseg.cable.pieces import OUTLINE_PROBABILITY, Piece, threshold_of
 from bridgeseg.cable.reference import grown
 from bridgeseg.cable.running_on import LineFollower
 from bridgeseg.cable.sweep import Sweep
-from bridgeseg.cable.unrolling import Grid
+from bridgeseg.cable.unrolling import SheathGrid
 from bridgeseg.classes import class_of
 from bridgeseg.geometry import paint_onto
 from bridgeseg.records import Region
@@ -34,7 +34,7 @@ def is_large(region: Region, min_size_px: float) -> bool:
     return bool(max(region.mask.shape) >= min_size_px and np.count_nonzero(region.mask) >= min_size_px**2 / 5)
 
 
-def confidence_of(region: Region, novelty: float, threshold: float, grid: Grid) -> float:
+def confidence_of(region: Region, novelty: float, threshold: float, grid: SheathGrid) -> float:
     size = math.hypot(*region.mask.shape) * grid.mm / NEUTRAL_SIZE_MM[class_of(region.label).shape]
     log_odds = (
         PROBABILITY_WEIGHT * ((region.confidence or 0) - threshold)
@@ -74,7 +74,7 @@ def judged(groups: Iterable[Sequence[Piece]], swept: Sweep, min_size_px: float) 
     return [region for region in regions if not region.doubtful] + doubtful[:MOST_DOUBTFUL]
 
 
-def _lies_on_another(region: Region, listed: Sequence[Region], grid: Grid) -> bool:
+def _lies_on_another(region: Region, listed: Sequence[Region], grid: SheathGrid) -> bool:
     """Tell whether a candidate is only part of a larger defect: the edge of a spall, or the thick end of a crack."""
     rim, area = round(RIM_MM / grid.mm), np.count_nonzero(region.mask)
     covered = np.zeros(np.add(region.mask.shape, 2 * rim), bool)

@@ -11,7 +11,7 @@ import numpy as np
 import shapely
 from numpy.typing import ArrayLike
 
-from bridgeseg.changes.tiles import Frame, align
+from bridgeseg.changes.tiles import TileFrame, align
 from bridgeseg.changes.visits import Visit
 from bridgeseg.geometry import distorted, transformed, undistorted
 from bridgeseg.placing import overlap_of
@@ -92,7 +92,7 @@ def _same_framing(after: Visit, before: Visit, later: str, earlier: str) -> Pair
     step_px = max(float(size.min()) / (_GRID * _GRID_TILE), 1.0)
     here, there = [], []
     for cell in product(range(_GRID), repeat=2):
-        frame = Frame((np.array(cell) + 0.5) / _GRID * size, step_px, _GRID_TILE)
+        frame = TileFrame((np.array(cell) + 0.5) / _GRID * size, step_px, _GRID_TILE)
         aligned = align(
             own, other, lambda points: np.multiply(points, other_size / size), frame, _GRID_REACH, np.zeros(2)
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from bridgeseg.changes.tiles import BLACK_LEVEL, Aligned, Frame, Mapping, align
+from bridgeseg.changes.tiles import BLACK_LEVEL, Aligned, Mapping, TileFrame, align
 from bridgeseg.geometry import fill, paint
 from bridgeseg.measuring.shapes import array_of
 from bridgeseg.media.pixels import Pixels
@@ -53,7 +53,7 @@ def compare_area(
     """Compare a sighting with the other photo, whose sightings of its class are `theirs`; `back` maps from there."""
     left, top, right, bottom = defect.box
     step_px = max(least_step_px, FRAMING * max(right - left, bottom - top) / TILE_PX)
-    frame = Frame(np.array([left + right, top + bottom]) / 2, step_px, TILE_PX)
+    frame = TileFrame(np.array([left + right, top + bottom]) / 2, step_px, TILE_PX)
     aligned = align(own, other, mapping, frame, REACH_PX, np.zeros(2))
     mask = _mask(defect.outline, frame.to_tile)
     if aligned is None or not (seen := mask & aligned.other.inside).any():

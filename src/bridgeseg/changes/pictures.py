@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from bridgeseg.changes.evidence import ViewPair
-from bridgeseg.changes.tiles import Frame, align, cut
+from bridgeseg.changes.tiles import TileFrame, align, cut
 from bridgeseg.changes.visits import Visit
 from bridgeseg.mapping import UNSEEN
 from bridgeseg.records import Floats
@@ -26,7 +26,7 @@ def draw_pictures(
     lines = [own.placement(views.pair.own).to_photo(mark) for mark in marks]
     corners = np.vstack(lines) if lines else np.array([(left, top), (right, bottom)])
     step_px = max(FRAMING * float(np.ptp(corners, axis=0).max()) / SIDE_PX, LEAST_STEP_PX * views.step_px)
-    frame = Frame((corners.min(0) + corners.max(0)) / 2, step_px, SIDE_PX)
+    frame = TileFrame((corners.min(0) + corners.max(0)) / 2, step_px, SIDE_PX)
     pixels = own.pixels(views.pair.own), other.pixels(views.pair.other)
     aligned = align(*pixels, views.pair.to_other, frame, REACH_PX, np.zeros(2))
     tiles = (

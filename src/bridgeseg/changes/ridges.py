@@ -9,7 +9,7 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from bridgeseg.changes.tiles import MAD_TO_SIGMA, Aligned, Frame, Mapping, align
+from bridgeseg.changes.tiles import MAD_TO_SIGMA, Aligned, Mapping, TileFrame, align
 from bridgeseg.measuring.shapes import array_of, distances_along, interpolated, normals_of
 from bridgeseg.media.pixels import Pixels
 from bridgeseg.records import Defect, Floats, Line
@@ -82,7 +82,7 @@ def compare_line(
             array_of(line), max(least_step_px, width_at(array_of(line)) / CRACK_WIDTH_PX) * CONTEXT_LENGTH_PX
         ):
             step_px = max(least_step_px, width_at(context) / CRACK_WIDTH_PX)
-            frame = Frame(_middle(context), CONTEXT_ZOOM * step_px, CONTEXT_PX)
+            frame = TileFrame(_middle(context), CONTEXT_ZOOM * step_px, CONTEXT_PX)
             coarse = align(own, other, mapping, frame, CONTEXT_REACH_PX, np.zeros(2))
             for piece in _pieces(context, step_px * SEGMENT_PX * SEGMENTS_PER_TILE):
                 branch += _strips_of(piece, own, other, mapping, step_px, coarse)
@@ -113,7 +113,7 @@ def _strips_of(
     """Align one tile, and read both photos across each segment in it. What the other does not show is `unseen`."""
     parts = list(_pieces(piece, step_px * SEGMENT_PX))
     placed = coarse is not None and coarse.correlation >= MIN_CORRELATION
-    frame, shift_px = Frame(_middle(piece), step_px, TILE_PX), coarse.shift_px if coarse and placed else np.zeros(2)
+    frame, shift_px = TileFrame(_middle(piece), step_px, TILE_PX), coarse.shift_px if coarse and placed else np.zeros(2)
     fine = align(own, other, mapping, frame, TILE_REACH_PX if placed else CONTEXT_REACH_PX, shift_px)
     correlation = fine.correlation if fine else 0.0
     if fine and placed and correlation < MIN_CORRELATION:  # The grain tells nothing, so the wider view decides.

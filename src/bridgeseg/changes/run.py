@@ -24,7 +24,7 @@ from bridgeseg.pipeline.threads import single_threaded_libraries
 from bridgeseg.report import write_defaults
 from bridgeseg.segment.cores import allowed_cores
 from bridgeseg.store import Inspection, holding, open_inspection, upgrade
-from bridgeseg.store.changes import CHANGES, Comparison, picture_paths, read_comparison, save_comparison
+from bridgeseg.store.changes import CHANGES, InspectionComparison, picture_paths, read_comparison, save_comparison
 from bridgeseg.store.folder import SCRATCH
 from bridgeseg.store.layout import save_ids
 from bridgeseg.store.staleness import digest
@@ -40,7 +40,7 @@ def find_changes(
     *,
     progress: Progress = lambda done, total: None,
     notify: Callable[[str], None] = lambda line: None,
-) -> Comparison:
+) -> InspectionComparison:
     """Judge each defect of the inspection in `folder` and of the earlier one, and write the reports again.
 
     The defects take the earlier inspection's ids. `before` is only read. Raises InputError where the two cannot be
@@ -82,7 +82,7 @@ def _check(old: Visit, new: Visit) -> list[str]:
     return notes
 
 
-def _compare(old: Visit, new: Visit, notes: list[str], progress: Progress) -> Comparison:
+def _compare(old: Visit, new: Visit, notes: list[str], progress: Progress) -> InspectionComparison:
     scratch = new.inspection.folder / SCRATCH / CHANGES
     shutil.rmtree(scratch, ignore_errors=True)
     pairs = _pairs(old, new, notes, lambda share: progress(_PAIRING_SHARE * share, 1))
@@ -102,7 +102,7 @@ def _compare(old: Visit, new: Visit, notes: list[str], progress: Progress) -> Co
     ids, renamed = inherited(new.register.ids, old.register.ids, [pair for pair, _ in surfaces.most_common()], defects)
     rows = to_rows(compared, old, new, renamed)
     days = (new.date - old.date).days if old.date and new.date else 0
-    comparison = Comparison(
+    comparison = InspectionComparison(
         before_title=old.title,
         before_folder=str(old.inspection.folder),
         before_identity=digest(sorted(head.identity for head in old.heads.values())),
@@ -127,7 +127,7 @@ def _pairs(old: Visit, new: Visit, notes: list[str], step: Callable[[float], Non
     return pairs
 
 
-def _store(inspection: Inspection, comparison: Comparison, ids: Ids, pictures: dict[str, str]) -> None:
+def _store(inspection: Inspection, comparison: InspectionComparison, ids: Ids, pictures: dict[str, str]) -> None:
     """Renumber the defects and save the comparison. `pictures` maps the names of those in scratch to their ids."""
     folder = inspection.folder
     shutil.rmtree(folder / CHANGES, ignore_errors=True)  # First, so that no comparison ever stands beside other ids.

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bridgeseg.changes.pairs import Pair
-from bridgeseg.changes.sheath_rings import CELLS_PER_M, FIRST_REACH_M, MOST_REACH_M, Match, follow, grain_of
+from bridgeseg.changes.sheath_rings import CELLS_PER_M, FIRST_REACH_M, MOST_REACH_M, RingMatch, follow, grain_of
 from bridgeseg.changes.sheath_visits import SheathVisit
 from bridgeseg.changes.visits import Visit
 from bridgeseg.errors import InputError, UsageError
@@ -98,7 +98,7 @@ def sheath_pairs(
             f"{FIRST_REACH_M} m of the same metres. Are they one cable, with the same `start_m` and `descending`?"
         )
     # In metres along the later run and the earlier, and in turns from the later's 12 o'clock to the earlier's.
-    table = np.array(matches or [Match(0, (starts_m[0] - starts_m[1]) * CELLS_PER_M, 0)], float)
+    table = np.array(matches or [RingMatch(0, (starts_m[0] - starts_m[1]) * CELLS_PER_M, 0)], float)
     table = np.column_stack([table[:, :2] / CELLS_PER_M + starts_m, np.unwrap(table[:, 2] / rows, period=1)])
     far_m = (after.surface.width / after.axes.px_per_m + 2 * MOST_REACH_M) * np.array([1, 1, 0])
     pairs = _pairs(after, before, np.vstack([table[0] - far_m, table[: len(matches)], table[-1] + far_m]))

@@ -10,7 +10,7 @@ from bridgeseg.changes.rows import Compared
 from bridgeseg.changes.sheath import RingPair
 from bridgeseg.changes.sheath_rings import detail_of
 from bridgeseg.changes.sheath_visits import SheathVisit
-from bridgeseg.changes.tiles import BLACK_LEVEL, Frame, Tile, cut
+from bridgeseg.changes.tiles import BLACK_LEVEL, Tile, TileFrame, cut
 from bridgeseg.geometry import fill, paint
 from bridgeseg.measuring.shapes import array_of
 from bridgeseg.records import Floats
@@ -68,7 +68,7 @@ def _is_blank(one: Compared, own: SheathVisit, other: SheathVisit) -> bool:
     side = np.ptp(corners, axis=0).max() / views.step_px + 2 * reach
     if side > MOST_SIDE_PX:
         return False
-    frame = Frame(corners.mean(0), views.step_px, round(side))
+    frame = TileFrame(corners.mean(0), views.step_px, round(side))
     here, there = (
         cut(own.pixels(views.pair.own), frame),
         cut(other.pixels(views.pair.other), frame, views.pair.to_other),

@@ -23,14 +23,14 @@ DISTINCT, PEAK_CELLS = 1.5, 8  # The best place beats every other, beyond its ow
 GRAINY = 0.3  # The mean square of a ring's grain, from which it should have been recognised.
 
 
-class Match(NamedTuple):
+class RingMatch(NamedTuple):
     """Where a ring of the later run lies in the earlier, in cells."""
 
     middle: float
     there: float
     turn: float  # The rows by which it is turned there.
 
-    def agrees(self, other: "Match", rows: int) -> bool:
+    def agrees(self, other: "RingMatch", rows: int) -> bool:
         """Tell whether a ring of other ground lies where this one puts it. One look-alike mark proves nothing."""
         way = abs(self.middle - other.middle)
         slip = self.there - self.middle - (other.there - other.middle)
@@ -66,12 +66,12 @@ def detail_of(plane: Floats, known: Mask, sigmas: tuple[float, float]) -> Floats
     return (fine - coarse) * weight
 
 
-def follow(later: Floats, earlier: Floats, offset: int) -> tuple[list[Match], int]:
+def follow(later: Floats, earlier: Floats, offset: int) -> tuple[list[RingMatch], int]:
     """Match ring after ring, each near where the last match puts it. `offset` is what the runs' own metres give.
 
     Also returns how many rings had grain enough, in both runs, to expect a match.
     """
-    candidates, matches = [Match(-RING_CELLS, offset - RING_CELLS, 0)], list[Match]()
+    candidates, matches = [RingMatch(-RING_CELLS, offset - RING_CELLS, 0)], list[RingMatch]()
     grainy, reach_m = 0, FIRST_REACH_M
     for left in range(0, later.shape[1] - RING_CELLS + 1, RING_CELLS // 2):
         ring = later[:, left : left + RING_CELLS]
@@ -85,7 +85,7 @@ def follow(later: Floats, earlier: Floats, offset: int) -> tuple[list[Match], in
         reach_m *= 2 if is_grainy and not place else 1
         reach_m = min(reach_m + DRIFT_SHARE * RING_CELLS / 2 / CELLS_PER_M, MOST_REACH_M)
         if place:
-            found = Match(left + RING_CELLS / 2, first + place[0] + RING_CELLS / 2, place[1])
+            found = RingMatch(left + RING_CELLS / 2, first + place[0] + RING_CELLS / 2, place[1])
             if witnesses := [one for one in candidates[-WITNESSES:] if found.agrees(one, len(ring))]:
                 offset, reach_m = first + place[0] - left, REACH_M
                 for one in (*witnesses, found):

@@ -33,7 +33,7 @@ class Noisy(Protocol):
 
 
 @dataclass(frozen=True)
-class Frame:
+class TileFrame:
     """A square of tile pixels, each `step_px` of a photo's pixels wide, round a point of that photo."""
 
     centre: Floats
@@ -46,8 +46,8 @@ class Frame:
     def to_tile(self, points: ArrayLike) -> Floats:
         return (np.asarray(points) - self.centre) / self.step_px + self.side / 2
 
-    def grown(self, margin: int) -> "Frame":
-        return Frame(self.centre, self.step_px, self.side + 2 * margin)
+    def grown(self, margin: int) -> "TileFrame":
+        return TileFrame(self.centre, self.step_px, self.side + 2 * margin)
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class Tile:
 class Aligned:
     """Two tiles of one frame."""
 
-    frame: Frame
+    frame: TileFrame
     own: Tile
     other: Tile
     shift_px: Floats  # In the own photo: added to a point before it is mapped, it meets the same ground.
@@ -90,7 +90,7 @@ class Aligned:
     contrast: float  # The other tile's texture over the own one's.
 
 
-def cut(pixels: Pixels, frame: Frame, mapping: Mapping | None = None) -> Tile:
+def cut(pixels: Pixels, frame: TileFrame, mapping: Mapping | None = None) -> Tile:
     """Return a frame's pixels from the photo that it lies in or, through `mapping`, from another."""
     side = frame.side
     square = np.array([(0, 0), (side, 0), (side, side), (0, side)], np.float32)
@@ -121,7 +121,9 @@ def cut(pixels: Pixels, frame: Frame, mapping: Mapping | None = None) -> Tile:
     return Tile(rgb, inside > 0, pixels.noise_levels if isinstance(pixels, Noisy) else 0.0)
 
 
-def align(own: Pixels, other: Pixels, mapping: Mapping, frame: Frame, reach: int, shift_px: Floats) -> Aligned | None:
+def align(
+    own: Pixels, other: Pixels, mapping: Mapping, frame: TileFrame, reach: int, shift_px: Floats
+) -> Aligned | None:
     """Find a frame's ground in the other photo, within `reach` tile pixels of where `mapping` and a shift put it.
 
     Returns None where the other photo shows too little of it.

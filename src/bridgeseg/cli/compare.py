@@ -29,11 +29,11 @@ def compare(
 ) -> None:
     """Train several networks on the same data with the same budget, and compare them. Repeat it to resume."""
     from bridgeseg.media.photo import read_photo
-    from bridgeseg.training.compare import Outcome, read_comparison, run_trials, write_report
+    from bridgeseg.training.compare import TrialsOutcome, read_comparison, run_trials, write_report
 
     given = {"steps": steps, "minutes": minutes, "device": device, "pretrained": False if no_pretrained else None}
     comparison = read_comparison(file, data, {key: value for key, value in given.items() if value is not None})
-    trials, outcome = comparison.trials(arm or (), seed or ()), Outcome()
+    trials, outcome = comparison.trials(arm or (), seed or ()), TrialsOutcome()
     if not no_train:
         with progress_bar("Comparing") as progress:
             outcome = run_trials(

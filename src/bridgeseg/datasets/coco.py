@@ -9,7 +9,7 @@ import numpy as np
 
 from bridgeseg.datasets.documents import files_of_kind, find_photo, read_json
 from bridgeseg.datasets.folder_names import SPLIT_WORDS, words_of
-from bridgeseg.datasets.listing import Entry, Listing
+from bridgeseg.datasets.listing import LabelEntry, Listing
 from bridgeseg.datasets.names import canonical
 from bridgeseg.datasets.samples import Plane, Size
 from bridgeseg.datasets.shapes import NO_AREA, ONLY_BOXES, corners, turned
@@ -27,7 +27,7 @@ class Attributes(msgspec.Struct):
     rotation: float = 0.0  # CVAT's: of a box, in degrees clockwise about its middle.
 
 
-class Annotation(msgspec.Struct):
+class CocoAnnotation(msgspec.Struct):
     image_id: int | str
     category_id: int | str
     segmentation: msgspec.Raw = msgspec.Raw(b"null")  # Parsed one at a time: as Python floats they take far more room.
@@ -47,9 +47,9 @@ class Category(msgspec.Struct):
     name: str
 
 
-class Document(msgspec.Struct):
+class CocoDocument(msgspec.Struct):
     images: list[Image]
-    annotations: list[Annotation]
+    annotations: list[CocoAnnotation]
     categories: list[Category]
 
 
@@ -78,7 +78,7 @@ class CocoObjects:
 
 def read_coco(listing: Listing) -> None:
     """Read every COCO file. Categories that nothing is labelled with, such as a parent of the others, are dropped."""
-    entries: list[tuple[Entry, CocoObjects]] = []
+    entries: list[tuple[LabelEntry, CocoObjects]] = []
     for path in files_of_kind(listing, "coco"):
         with listing.noting_faults():
             entries += _entries(listing, path)
@@ -88,8 +88,8 @@ def read_coco(listing: Listing) -> None:
     listing.classes += classes
 
 
-def _entries(listing: Listing, path: Path) -> list[tuple[Entry, CocoObjects]]:
-    document = read_json(path, Document)
+def _entries(listing: Listing, path: Path) -> list[tuple[LabelEntry, CocoObjects]]:
+    document = read_json(path, CocoDocument)
     names = {str(category.id): canonical(category.name) for category in document.categories}
     objects: dict[str, list[Object]] = {str(image.id): [] for image in document.images}
     if len(objects) < len(document.images) or len(names) < len(document.categories):
@@ -113,11 +113,11 @@ def _entries(listing: Listing, path: Path) -> list[tuple[Entry, CocoObjects]]:
                 continue
             source = CocoObjects(f"{path}: {image.file_name}", tuple(objects[str(image.id)]))
             size = (image.width, image.height) if image.width and image.height else None
-            entries.append((Entry(photo, path, source, size, split), source))
+            entries.append((LabelEntry(photo, path, source, size, split), source))
     return entries
 
 
-def _shape(listing: Listing, path: Path, number: int, annotation: Annotation) -> tuple[bytes, int] | None:
+def _shape(listing: Listing, path: Path, number: int, annotation: CocoAnnotation) -> tuple[bytes, int] | None:
     text = bytes(annotation.segmentation)
     try:
         outline = _parse(text)

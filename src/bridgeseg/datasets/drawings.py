@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bridgeseg.datasets.listing import Entry, Listing
+from bridgeseg.datasets.listing import LabelEntry, Listing
 from bridgeseg.datasets.names import BACKGROUND, canonical
 from bridgeseg.datasets.samples import Plane, Size, Split
 from bridgeseg.datasets.shapes import LINES, NO_AREA, ONLY_BOXES, Shape, planes_of
@@ -63,4 +63,4 @@ def add_drawings(listing: Listing, drawings: Sequence[Drawing]) -> None:
     listing.classes += classes
     for each in drawings:
         source = replace(each, classes=classes, scribbles=bool(options.scribbles), line_width_px=options.line_width_px)
-        listing.entries.append(Entry(each.photo, each.file, source, each.size, each.split))
+        listing.entries.append(LabelEntry(each.photo, each.file, source, each.size, each.split))

@@ -26,7 +26,7 @@ BLOCK = 128
 Fingerprint = NDArray[np.uint8]  # (SIDE_PX, SIDE_PX), grey.
 
 
-class Links:
+class DisjointSets:
     """Numbers joined into sets, each set known by its least member."""
 
     def __init__(self, count: int) -> None:
@@ -54,7 +54,7 @@ def fingerprint(photo: Path) -> Fingerprint:
 
 def families(prints: Sequence[Fingerprint]) -> list[int]:
     """Give each photo the index of the first photo that it is linked to by a chain of near duplicates."""
-    links = Links(len(prints))
+    links = DisjointSets(len(prints))
     for index, other, turn in _proposals(prints):
         if links.first(index) != links.first(other) and _same_texture(_turned(prints[index], turn), prints[other]):
             links.join(index, other)

@@ -49,7 +49,7 @@ class Value(msgspec.Struct, rename="camel"):
     rotation: float = 0.0
 
 
-class Result(msgspec.Struct):
+class StudioResult(msgspec.Struct):
     type: str = ""
     id: str | int | None = None
     value: dict[str, msgspec.Raw] = {}
@@ -61,17 +61,17 @@ class Result(msgspec.Struct):
         return self.type.strip().lower().removesuffix("labels")
 
 
-class Annotation(msgspec.Struct):
-    result: list[Result] = []
+class StudioAnnotation(msgspec.Struct):
+    result: list[StudioResult] = []
     was_cancelled: bool = False
     ground_truth: bool = False
     updated_at: str | None = None
 
 
-class Task(msgspec.Struct):
+class StudioTask(msgspec.Struct):
     data: dict[str, Any]
-    annotations: list[Annotation] = []
-    completions: list[Annotation] = []  # Their name before version 1.0.
+    annotations: list[StudioAnnotation] = []
+    completions: list[StudioAnnotation] = []  # Their name before version 1.0.
 
 
 def read_label_studio(listing: Listing) -> None:
@@ -79,7 +79,7 @@ def read_label_studio(listing: Listing) -> None:
     drawings = []
     for path in files_of_kind(listing, "label-studio"):
         with listing.noting_faults():
-            tasks: list[Task] | Task = read_json(path, list[Task] | Task)  # type: ignore[arg-type]
+            tasks: list[StudioTask] | StudioTask = read_json(path, list[StudioTask] | StudioTask)  # type: ignore[arg-type]
             for task in tasks if isinstance(tasks, list) else [tasks]:
                 with listing.noting_faults():
                     if drawing := _drawing(listing, path, task):
@@ -87,7 +87,7 @@ def read_label_studio(listing: Listing) -> None:
     add_drawings(listing, drawings)
 
 
-def _drawing(listing: Listing, path: Path, task: Task) -> Drawing | None:
+def _drawing(listing: Listing, path: Path, task: StudioTask) -> Drawing | None:
     written = _photo_path(task)
     done = [each for each in (*task.annotations, *task.completions) if not each.was_cancelled]
     if not done:
@@ -108,7 +108,7 @@ def _drawing(listing: Listing, path: Path, task: Task) -> Drawing | None:
     return Drawing(photo, path, tuple(shapes), size, listing.splits.of_last(listing.named_parts(path)))
 
 
-def _photo_path(task: Task) -> str:
+def _photo_path(task: StudioTask) -> str:
     """Return the path in the address of a task's photo, whatever the project calls that field. Nothing is fetched."""
     for address in task.data.get("image"), *task.data.values():
         if isinstance(address, str):
@@ -119,7 +119,7 @@ def _photo_path(task: Task) -> str:
     return str(task.data.get("image", "a task without an image"))
 
 
-def _drawn(results: list[Result]) -> list[Result]:
+def _drawn(results: list[StudioResult]) -> list[StudioResult]:
     """Return the results that are shapes. The others are answers about the photo, or about the shape of their id."""
     drawn = [result for result in results if result.tool in TOOLS]
     ids = {result.id for result in drawn} - {None}
@@ -129,7 +129,7 @@ def _drawn(results: list[Result]) -> list[Result]:
     return drawn
 
 
-def _labels(shape: Result, results: list[Result]) -> list[str]:
+def _labels(shape: StudioResult, results: list[StudioResult]) -> list[str]:
     """A tool without labels of its own has them in another result with the same id."""
     parts = [shape, *(each for each in results if shape.id is not None and each.id == shape.id)]
     for ending in "labels", "choices":
@@ -146,7 +146,7 @@ def _converted(text: bytes | msgspec.Raw, kind: type[T]) -> T:
         raise ValueError(str(error).replace("$.", "")) from None
 
 
-def _shape(label: str, result: Result, size: Size) -> Shape:
+def _shape(label: str, result: StudioResult, size: Size) -> Shape:
     value, px = _converted(msgspec.json.encode(result.value), Value), np.array(size) / 100
     place = as_points((value.x, value.y)) * px
     if len(value.rle) or value.image_data_url:

@@ -11,7 +11,7 @@ import numpy as np
 from bridgeseg.datasets.documents import files_of_kind, find_photo, read_json
 from bridgeseg.datasets.drawings import NO_PHOTO, usable
 from bridgeseg.datasets.folder_names import SPLIT_WORDS
-from bridgeseg.datasets.listing import Entry, Listing
+from bridgeseg.datasets.listing import LabelEntry, Listing
 from bridgeseg.datasets.names import canonical
 from bridgeseg.datasets.samples import Plane, Size
 from bridgeseg.datasets.shapes import LINES, Kind, Shape, as_points, blaming, corners, planes_of
@@ -48,7 +48,7 @@ def _decode_mask(text: str) -> Mask:
         return np.asarray(image.convert("L")) > 0
 
 
-class Document(msgspec.Struct, rename="camel"):
+class LabelMeDocument(msgspec.Struct, rename="camel"):
     shapes: list[Drawn] | None
     flags: dict[str, bool] | None = None
     image_path: str | None = None
@@ -76,7 +76,7 @@ class LabelMeFile:
     boxes: bool = False
 
     def planes(self, size: Size) -> dict[str, Plane]:
-        document = read_json(self.path, Document)
+        document = read_json(self.path, LabelMeDocument)
         flags = document.complete
         complete = {name: flags.get(name, False) if flags else not self.scribbles for name in self.classes}
         shapes = [drawn.shape(self.boxes) for drawn in document.shapes or []]
@@ -89,7 +89,7 @@ def read_labelme(listing: Listing) -> None:
     classes = dict.fromkeys(map(canonical, options.classes))
     for path in files_of_kind(listing, "labelme"):
         with listing.noting_faults():
-            document = read_json(path, Document)
+            document = read_json(path, LabelMeDocument)
             with blaming(path):
                 shapes = usable(listing, path, [drawn.shape(options.boxes) for drawn in document.shapes or []])
             named = [shape.meaning[0] for shape in shapes] + list(document.complete)
@@ -105,7 +105,7 @@ def read_labelme(listing: Listing) -> None:
     listing.classes += classes
 
 
-def _entry(listing: Listing, path: Path, document: Document) -> Entry | None:
+def _entry(listing: Listing, path: Path, document: LabelMeDocument) -> LabelEntry | None:
     photo = find_photo(listing, path, document.image_path or document.image_name or "", path.stem)
     if photo is None and len(document.image_data) > len("null"):
         photo = path
@@ -114,7 +114,7 @@ def _entry(listing: Listing, path: Path, document: Document) -> Entry | None:
         return None
     width, height = document.image_width, document.image_height
     size = (width, height) if width and height else None
-    return Entry(photo, path, LabelMeFile(path), size, SPLIT_WORDS.get(document.split or ""))
+    return LabelEntry(photo, path, LabelMeFile(path), size, SPLIT_WORDS.get(document.split or ""))
 
 
 def _has_scribbles(shapes: list[Shape]) -> bool:

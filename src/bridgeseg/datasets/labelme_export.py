@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from bridgeseg.datasets.listing import Entry, Listing
+from bridgeseg.datasets.listing import LabelEntry, Listing
 from bridgeseg.datasets.mask_files import MaskFile, MaskKey
 from bridgeseg.datasets.names import BACKGROUND, UNJUDGED, canonical, read_class_list
 from bridgeseg.datasets.tree import FileIndex
@@ -31,7 +31,7 @@ def read_exports(listing: Listing) -> None:
     for folder, key in keys.items():
         with listing.noting_faults():
             mask = folder / MASK
-            listing.entries.append(Entry(folder / PHOTO, mask, MaskFile(mask, key, classes), photo_size(mask)))
+            listing.entries.append(LabelEntry(folder / PHOTO, mask, MaskFile(mask, key, classes), photo_size(mask)))
 
 
 def _key(folder: Path) -> MaskKey:

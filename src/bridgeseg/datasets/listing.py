@@ -15,7 +15,7 @@ from bridgeseg.errors import InputError, UsageError
 
 
 @dataclass(frozen=True)
-class Entry:
+class LabelEntry:
     """Labels paired with their photo, before their sizes have been compared."""
 
     photo: Path
@@ -34,7 +34,7 @@ class Listing:
     files: list[Path]
     photos: FileIndex
     options: ReadOptions
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[LabelEntry] = field(default_factory=list)
     classes: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     _warnings: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))

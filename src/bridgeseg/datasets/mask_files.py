@@ -21,7 +21,7 @@ PLAINER = {"1": "L", "LA": "RGBA", "CMYK": "RGB"}
 
 
 @dataclass(frozen=True)
-class Picture:
+class MaskPicture:
     """A decoded mask: (H, W) values, or (H, W, 3) where it has real colours."""
 
     pixels: NDArray[Any]
@@ -37,7 +37,7 @@ class Picture:
         return value if self.coloured else self.palette[3 * value : 3 * value + 3] if self.palette else (value,) * 3
 
 
-def decode_mask(path: Path) -> Picture:
+def decode_mask(path: Path) -> MaskPicture:
     """Read a mask upright. Palette indices stay as they are, and what is transparent is background."""
     with open_image(path) as image:
         lossy = image.format in ("JPEG", "MPO")
@@ -52,7 +52,7 @@ def decode_mask(path: Path) -> Picture:
         pixels = pixels[..., 0]
     pixels = np.ascontiguousarray(pixels if pixels.dtype == np.uint8 else _narrowed(pixels, path))
     counted = Image.fromarray(pixels).getcolors(1 << 12) or Image.fromarray(pixels).getcolors(1 << 24) or []
-    return Picture(pixels, tuple(sorted(value for _, value in counted)), palette, lossy)
+    return MaskPicture(pixels, tuple(sorted(value for _, value in counted)), palette, lossy)
 
 
 def _narrowed(pixels: NDArray[Any], path: Path) -> NDArray[np.uint8]:
@@ -90,7 +90,7 @@ class MaskFile:
         empty = {name: np.zeros(picture.pixels.shape[:2], np.uint8) for name in self.absent}
         return empty | self._shown(picture)
 
-    def _shown(self, picture: Picture) -> dict[str, Plane]:
+    def _shown(self, picture: MaskPicture) -> dict[str, Plane]:
         key = self.key
         if key.binary and not (1 in picture.used and set(picture.used) <= {0, 1, IGNORE} and not picture.lossy):
             return {key.classes[0]: _bright(picture).view(np.uint8)}
@@ -103,7 +103,7 @@ class MaskFile:
             planes[name] = cv2.LUT(codes, table) if table.any() else np.zeros(codes.shape, np.uint8)
         return planes
 
-    def _by_value(self, picture: Picture) -> dict[int, str]:
+    def _by_value(self, picture: MaskPicture) -> dict[int, str]:
         values, colours = {IGNORE: UNJUDGED} | dict(self.key.values), self._colours()
         if self.key.colours and all(picture.colour(value) in colours for value in picture.used):
             return {value: colours[picture.colour(value)] for value in picture.used}
@@ -114,7 +114,7 @@ class MaskFile:
             raise InputError(f"{self.path}: value {some_of(unknown)} is not a class ({known}). Add it to classes.txt.")
         return {value: values[value] for value in picture.used}
 
-    def _by_colour(self, picture: Picture) -> tuple[Plane, dict[int, str]]:
+    def _by_colour(self, picture: MaskPicture) -> tuple[Plane, dict[int, str]]:
         colours = self._colours()
         if picture.lossy and self.key.colours:
             listed = dict(self.key.colours)
@@ -130,7 +130,7 @@ class MaskFile:
         return {(0, 0, 0): BACKGROUND, VOC_VOID: UNJUDGED} | dict(self.key.colours)
 
 
-def _bright(picture: Picture) -> NDArray[np.bool_]:
+def _bright(picture: MaskPicture) -> NDArray[np.bool_]:
     if not picture.coloured:
         return picture.pixels > 127
     # One colour on black: half of that colour's strength, which need not be 255.

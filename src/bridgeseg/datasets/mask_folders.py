@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bridgeseg.classes import CLASSES
 from bridgeseg.datasets.folder_names import role_of
-from bridgeseg.datasets.listing import Entry, Listing
+from bridgeseg.datasets.listing import LabelEntry, Listing
 from bridgeseg.datasets.mask_files import MaskFile, MaskKey
 from bridgeseg.datasets.mask_keys import key_of
 from bridgeseg.datasets.names import canonical, find_class_list
@@ -98,7 +98,7 @@ def _pair(listing: Listing, base: Path, masks: list[Path], key: MaskKey, without
                 raise InputError(f"{photo}: two masks, {paired[photo]} and {mask}. Name one folder with --masks.")
             else:
                 split = splits.get(photo.stem.casefold())
-                listing.entries.append(Entry(photo, mask, MaskFile(mask, key), photo_size(mask), split))
+                listing.entries.append(LabelEntry(photo, mask, MaskFile(mask, key), photo_size(mask), split))
 
 
 def _voc_splits(listing: Listing) -> dict[str, Split]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from bridgeseg.datasets.folder_names import words_of
-from bridgeseg.datasets.listing import Entry, Listing
+from bridgeseg.datasets.listing import LabelEntry, Listing
 from bridgeseg.datasets.mask_files import MaskFile
 from bridgeseg.datasets.mask_keys import key_of
 from bridgeseg.datasets.names import canonical, find_class_list
@@ -50,11 +50,13 @@ def read_mvtec(listing: Listing) -> None:
         for mask in files:
             with listing.noting_faults():
                 if photo := _photo_of(listing, mask, masks[mask]):
-                    listing.entries.append(Entry(photo, mask, MaskFile(mask, keys[kind], classes), photo_size(mask)))
+                    listing.entries.append(
+                        LabelEntry(photo, mask, MaskFile(mask, keys[kind], classes), photo_size(mask))
+                    )
     if all(listing.splits.of(listing.folders_of(entry.photo)) == "test" for entry in listing.entries):
         listing.warn("All defects lie in the test split. To train on some of them, pass --ignore-splits")
     sound = (photo for photo in listing.photos.files if photo.parent.name.lower() in SOUND_KINDS)
-    listing.entries += [Entry(photo, photo, None) for photo in sound]
+    listing.entries += [LabelEntry(photo, photo, None) for photo in sound]
 
 
 def _photo_of(listing: Listing, mask: Path, photos: list[Path]) -> Path | None:

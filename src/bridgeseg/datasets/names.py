@@ -70,7 +70,7 @@ def find_class_list(folders: Iterable[Path]) -> Path | None:
 
 
 @dataclass(frozen=True)
-class Naming:
+class ClassNaming:
     """How the names in the label files become the dataset's classes."""
 
     new_names: tuple[tuple[str, str], ...] = ()  # (in the files, in the dataset), for each class that is not dropped.
@@ -78,7 +78,7 @@ class Naming:
     classes: tuple[str, ...] = ()
 
 
-def naming_of(found: Iterable[str], options: ReadOptions) -> Naming:
+def naming_of(found: Iterable[str], options: ReadOptions) -> ClassNaming:
     """Apply `rename`, `count_into` and `keep` to the names found. Raises UsageError if nothing is kept."""
     rename = {canonical(old): canonical(new) for old, new in options.rename.items()}
     new_names = {name: rename.get(name, name) for name in found if rename.get(name, name) != BACKGROUND}
@@ -88,4 +88,4 @@ def naming_of(found: Iterable[str], options: ReadOptions) -> Naming:
     kept = tuple(name for name in classes if name in keep or not keep)
     if classes and not kept:
         raise UsageError(f"None of {', '.join(keep)} is labelled here. The classes are: {', '.join(classes)}.")
-    return Naming(tuple(new_names.items()), tuple(into), kept)
+    return ClassNaming(tuple(new_names.items()), tuple(into), kept)

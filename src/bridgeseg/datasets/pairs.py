@@ -3,7 +3,7 @@
 from collections import defaultdict
 from pathlib import Path
 
-from bridgeseg.datasets.listing import Entry, Listing
+from bridgeseg.datasets.listing import LabelEntry, Listing
 from bridgeseg.datasets.mask_files import MaskFile
 from bridgeseg.datasets.samples import SPLITS, Layer, Sample, Size, Split, photo_source, same_proportions
 from bridgeseg.datasets.tree import below, name_of
@@ -13,7 +13,7 @@ from bridgeseg.media.photo import MAX_MEGAPIXELS, open_image, orientation_of
 
 def pair_up(listing: Listing) -> list[Sample]:
     """Make one sample of each photo that has labels, reading only the headers of pictures."""
-    by_photo: dict[Path, list[Entry]] = defaultdict(list)
+    by_photo: dict[Path, list[LabelEntry]] = defaultdict(list)
     for entry in listing.entries:
         by_photo[entry.photo].append(entry)
     for photo in listing.photos.files:
@@ -38,7 +38,7 @@ def pair_up(listing: Listing) -> list[Sample]:
     return list(samples.values())
 
 
-def _split(listing: Listing, entries: list[Entry]) -> Split | None:
+def _split(listing: Listing, entries: list[LabelEntry]) -> Split | None:
     if listing.options.ignore_splits:
         return None
     photo, given = entries[0].photo, {entry.split for entry in entries} - {None}
@@ -49,14 +49,14 @@ def _split(listing: Listing, entries: list[Entry]) -> Split | None:
     return next((name for name in SPLITS[::-1] if name in given), by_folder)
 
 
-def _drawn_as_stored(entry: Entry, size: Size, orientation: int) -> bool | None:
+def _drawn_as_stored(entry: LabelEntry, size: Size, orientation: int) -> bool | None:
     """Tell whether labels lie like the photo's stored pixels and not like the upright photo; None if sizes cannot."""
     if orientation < 5 or entry.size is None or same_proportions(size, size[::-1]):
         return None
     return same_proportions(entry.size, size[::-1])
 
 
-def _layer(listing: Listing, entry: Entry, size: Size, orientation: int, habit: bool | None) -> Layer:
+def _layer(listing: Listing, entry: LabelEntry, size: Size, orientation: int, habit: bool | None) -> Layer:
     assert entry.source is not None
     if entry.size is None:
         return Layer(entry.source)

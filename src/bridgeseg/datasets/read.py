@@ -14,7 +14,7 @@ from bridgeseg.datasets.groups import groups_of
 from bridgeseg.datasets.label_studio import read_label_studio
 from bridgeseg.datasets.labelme import read_labelme
 from bridgeseg.datasets.labelme_export import find_exports, read_exports
-from bridgeseg.datasets.listing import Entry, Listing
+from bridgeseg.datasets.listing import LabelEntry, Listing
 from bridgeseg.datasets.mask_folders import add_extra_masks, find_masks, masks_in_folders, read_masks
 from bridgeseg.datasets.mvtec import find_mvtec_masks, read_mvtec
 from bridgeseg.datasets.names import canonical, naming_of
@@ -33,7 +33,7 @@ from bridgeseg.store import is_inspection
 
 def _read_sound(listing: Listing) -> None:
     listing.classes += map(canonical, listing.options.classes or found_on("structure"))
-    listing.entries += [Entry(photo, photo, None) for photo in listing.photos.files]
+    listing.entries += [LabelEntry(photo, photo, None) for photo in listing.photos.files]
 
 
 READERS: dict[str, Callable[[Listing], None]] = {
@@ -157,7 +157,9 @@ def _add_sound(listing: Listing, folder: Path) -> None:
     splits = SplitNames(below(photo, folder)[:-1] for photo in photos)
     for photo in photos:
         parts = below(photo, folder)
-        listing.entries.append(Entry(photo, photo, None, None, splits.of(parts[:-1]), "/".join((folder.name, *parts))))
+        listing.entries.append(
+            LabelEntry(photo, photo, None, None, splits.of(parts[:-1]), "/".join((folder.name, *parts)))
+        )
 
 
 def _warn_of_names(listing: Listing) -> None:

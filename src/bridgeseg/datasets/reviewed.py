@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bridgeseg.datasets.listing import Entry, Listing
+from bridgeseg.datasets.listing import LabelEntry, Listing
 from bridgeseg.datasets.samples import Dataset, Layer, Plane, Size
 from bridgeseg.errors import InputError
 from bridgeseg.geometry import fill, paint_onto
@@ -80,7 +80,7 @@ def read_reviewed(listing: Listing) -> None:
                 listing.classes += [label for label in dict.fromkeys(labels) if label not in listing.classes]
                 source, size = Reviewed(inspection.folder, name), (photo.width, photo.height)
                 listing.entries.append(
-                    Entry(inspection.source_path(photo), inspection.edits_path(name), source, size, name=name)
+                    LabelEntry(inspection.source_path(photo), inspection.edits_path(name), source, size, name=name)
                 )
     if not listing.entries and not listing.faults:
         raise InputError(f"Nothing in {listing.root} has been reviewed yet. Run bridgeseg review on it first.")

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from bridgeseg.datasets.names import UNJUDGED, Naming
+from bridgeseg.datasets.names import UNJUDGED, ClassNaming
 from bridgeseg.errors import InputError
 from bridgeseg.files import read_text
 from bridgeseg.media.photo import read_photo, upright
@@ -48,7 +48,7 @@ class Sample:
     layers: tuple[Layer, ...] = ()
     split: Split | None = None
     group: str = ""  # Photos of one group never lie in two of the splits that we make.
-    naming: Naming = Naming()  # noqa: RUF009
+    naming: ClassNaming = ClassNaming()  # noqa: RUF009
 
 
 @dataclass(frozen=True)

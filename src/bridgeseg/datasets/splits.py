@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from bridgeseg.datasets.duplicates import Links, families, fingerprint
+from bridgeseg.datasets.duplicates import DisjointSets, families, fingerprint
 from bridgeseg.datasets.listing import some_of
 from bridgeseg.datasets.samples import Dataset, Sample, load_labels
 from bridgeseg.errors import UsageError
@@ -80,7 +80,7 @@ def _families(samples: Sequence[Sample]) -> list[int]:
 
 def _units(samples: Sequence[Sample], family: list[int], pool: Sequence[int], seed: int) -> list[list[int]]:
     """Join the photos that share a group or a family, and shuffle the resulting sets."""
-    links, first = Links(len(samples)), dict[str | int, int]()
+    links, first = DisjointSets(len(samples)), dict[str | int, int]()
     for index in pool:
         for tie in samples[index].group or samples[index].name, family[index]:
             links.join(index, first.setdefault(tie, index))

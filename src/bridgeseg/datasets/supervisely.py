@@ -28,7 +28,7 @@ MAX_BITMAP_BYTES = 200_000_000
 Ring = list[tuple[float, float]]
 
 
-class Rings(msgspec.Struct):
+class PolygonPoints(msgspec.Struct):
     exterior: Ring = []
     interior: list[Ring] = []
 
@@ -41,18 +41,18 @@ class Bitmap(msgspec.Struct):
 class Object(msgspec.Struct, rename="camel"):
     class_title: str
     geometry_type: str | None = None
-    points: Rings | Ring | None = None
+    points: PolygonPoints | Ring | None = None
     bitmap: Bitmap | None = None
     angle: float = 0.0  # Of an oriented box, in radians clockwise.
 
 
-class Extent(msgspec.Struct):
+class ImageSize(msgspec.Struct):
     width: int
     height: int
 
 
-class Document(msgspec.Struct):
-    size: Extent
+class SuperviselyDocument(msgspec.Struct):
+    size: ImageSize
     objects: list[Object]
     tags: list[str | dict[str, Any]] = []
 
@@ -82,7 +82,7 @@ def _drawing(listing: Listing, path: Path, types: dict[str, str]) -> Drawing | N
     if (photo := find_photo(listing, path, path.stem)) is None:
         listing.warn(NO_PHOTO, path)
         return None
-    document = read_json(path, Document)
+    document = read_json(path, SuperviselyDocument)
     with blaming(path):
         shapes = usable(listing, path, [_shape(each, types) for each in document.objects])
     tags = [tag if isinstance(tag, str) else tag.get("value") or tag.get("name") for tag in document.tags]
@@ -100,7 +100,7 @@ def _shape(drawn: Object, types: dict[str, str]) -> Shape:
         if drawn.bitmap is None:
             raise InputError(f"a mask labelled {label} has no bitmap.")
         return Shape(label, "bitmap", as_points(drawn.bitmap.origin), bitmap=partial(_decode, drawn.bitmap.data))
-    rings = drawn.points if isinstance(drawn.points, Rings) else Rings(drawn.points or [])
+    rings = drawn.points if isinstance(drawn.points, PolygonPoints) else PolygonPoints(drawn.points or [])
     points = as_points(rings.exterior)
     if KINDS[name] == "box" and len(points) == 2:  # Its corners are the first and the last pixel inside it.
         points = turned(corners(*points.min(0), *points.max(0) + 1), math.degrees(drawn.angle))

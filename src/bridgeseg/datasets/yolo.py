@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bridgeseg.datasets.folder_names import role_of, words_of
-from bridgeseg.datasets.listing import Entry, Listing
+from bridgeseg.datasets.listing import LabelEntry, Listing
 from bridgeseg.datasets.names import CLASS_LISTS, canonical, find_class_list, read_class_list
 from bridgeseg.datasets.samples import Plane, Size
 from bridgeseg.datasets.shapes import NO_AREA, ONLY_BOXES, corners, plane_of
@@ -109,7 +109,7 @@ def read_yolo(listing: Listing) -> None:
         )
     for photo, source in sources.items():
         listing.entries.append(
-            Entry(photo, source.path or photo, replace(source, oriented=oriented), None, splits[photo])
+            LabelEntry(photo, source.path or photo, replace(source, oriented=oriented), None, splits[photo])
         )
 
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from bridgeseg.classes import top_first
 from bridgeseg.datasets.listing import some_of
-from bridgeseg.datasets.names import Naming
+from bridgeseg.datasets.names import ClassNaming
 from bridgeseg.datasets.predictions import SavedMasks
 from bridgeseg.datasets.samples import Plane, Sample, load_labels, photo_source
 from bridgeseg.errors import InputError, UsageError
@@ -40,7 +40,7 @@ class Prediction:
         listed = {name: [each for each in regions if each.label == name and not each.doubtful] for name in classes}
         return cls({name: paint(own, shape) for name, own in listed.items()}, listed=listed)
 
-    def named_as(self, naming: Naming) -> "Prediction":
+    def named_as(self, naming: ClassNaming) -> "Prediction":
         """Merge the predicted classes as the labels were merged, so that both sides mean the same by a name."""
         masks, probabilities = _merged(self.masks, naming, np.maximum), _merged(self.probabilities, naming, np.maximum)
         # A bar inside its spall is one defect once the classes are one, so then the mask's patches count.
@@ -48,7 +48,7 @@ class Prediction:
         return Prediction(masks, probabilities, listed)
 
 
-def _merged(by_class: Mapping[str, T], naming: Naming, unite: Callable[[T, T], Any]) -> dict[str, T]:
+def _merged(by_class: Mapping[str, T], naming: ClassNaming, unite: Callable[[T, T], Any]) -> dict[str, T]:
     renamed = [(old, new) for old, new in naming.new_names if old not in naming.classes and new in naming.classes]
     merged = dict(by_class)
     for part, whole in *renamed, *naming.count_into:

@@ -18,7 +18,7 @@ Columns = list[str | None]  # What each heading stands for; None for one that is
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class TableEntry:
     """One row below the header."""
 
     number: int  # As a spreadsheet counts rows.
@@ -33,7 +33,7 @@ def plain_heading(heading: str) -> str:
 
 def read_columns(
     path: Path, columns_of: Callable[[list[str]], Columns | None], wanted: str
-) -> tuple[list[Entry], list[str]]:
+) -> tuple[list[TableEntry], list[str]]:
     """Return the rows below the header, and the headings that are not used. Titles above the header are passed over.
 
     `columns_of` names the columns of a row that is the header, and gives None for any other. `wanted` describes
@@ -56,7 +56,7 @@ def read_columns(
     raise InputError(f"{path}: no header row with {wanted}.")
 
 
-def _entries(path: Path, headings: list[str], columns: Columns, lines: Lines) -> Iterator[Entry]:
+def _entries(path: Path, headings: list[str], columns: Columns, lines: Lines) -> Iterator[TableEntry]:
     is_text = path.suffix.lower() not in WORKBOOKS
     header = dict(zip(columns, headings, strict=True))
     for number, cells, ended in lines:
@@ -71,7 +71,7 @@ def _entries(path: Path, headings: list[str], columns: Columns, lines: Lines) ->
             raise InputError(f"{path}, row {number}: a formula has no value yet. Open the workbook and save it.")
         if is_text and (fault := _fault_of(values, cells[len(columns) :])):
             raise InputError(f"{path}, row {number}: {fault}")
-        yield Entry(number, values, ended)
+        yield TableEntry(number, values, ended)
 
 
 def _repeats(heading: str, cell: Cell) -> bool:

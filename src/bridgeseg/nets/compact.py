@@ -47,7 +47,7 @@ def double_stride(stem: nn.Conv2d) -> None:
         setattr(stem, name, tuple(2 * size for size in getattr(stem, name)))
 
 
-class Merge(nn.Module):
+class MergeBlock(nn.Module):
     """Add the enlarged deeper map to the encoder's map of this stride, then mix them."""
 
     def __init__(self, skip: int, deep: int, width: int) -> None:
@@ -83,7 +83,7 @@ class Compact(nn.Module):
             for stage in range(maps[-1], len(self.encoder.blocks)):
                 self.encoder.blocks[stage] = nn.Identity()
         self.top = conv_norm(channels[-1], widths[-1], 3)
-        self.merges = nn.ModuleList(Merge(channels[at], widths[at + 1], widths[at]) for at in levels[-2::-1])
+        self.merges = nn.ModuleList(MergeBlock(channels[at], widths[at + 1], widths[at]) for at in levels[-2::-1])
         self.head = nn.Conv2d(widths[0], classes * 16, 1)
         assert self.head.bias is not None
         nn.init.normal_(self.head.weight, std=0.01)

@@ -21,7 +21,7 @@ from bridgeseg.pipeline.given import check_material
 from bridgeseg.pipeline.inputs import Inputs, find_inputs
 from bridgeseg.pipeline.job import Job, Outcome, Progress, Task
 from bridgeseg.pipeline.past import keep_copies, keep_settings, with_past
-from bridgeseg.pipeline.plan import Plan, make_plan
+from bridgeseg.pipeline.plan import InputPlan, make_plan
 from bridgeseg.pipeline.process import is_video
 from bridgeseg.pipeline.registering import place_and_link
 from bridgeseg.pipeline.settings import Settings
@@ -141,7 +141,7 @@ def _checked_inputs(paths: Sequence[str | Path], out: Path, settings: Settings) 
     return inputs
 
 
-def _make_way(inspection: Inspection, plan: Plan, sources: dict[str, str], listeners: Listeners) -> Inspection:
+def _make_way(inspection: Inspection, plan: InputPlan, sources: dict[str, str], listeners: Listeners) -> Inspection:
     """Set aside every photo that is not under its name as it was, before any task starts.
 
     One that was renamed or given other tags comes back when its task finds it there, in whatever order they run.
@@ -164,7 +164,7 @@ def _make_way(inspection: Inspection, plan: Plan, sources: dict[str, str], liste
     return update_header(inspection.folder, partial(replace, elsewhere=tuple(sorted(elsewhere)), failures=failures))
 
 
-def _tasks(plan: Plan, settings: Settings, out: Path, notify: Callable[[str], None]) -> list[Task]:
+def _tasks(plan: InputPlan, settings: Settings, out: Path, notify: Callable[[str], None]) -> list[Task]:
     tasks = [
         Task(name, source, digest=plan.digests.get(source, ""), alias=plan.aliases.get(name, ""))
         for name, source in plan.sources.items()

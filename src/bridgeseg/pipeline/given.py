@@ -8,13 +8,13 @@ from msgspec.structs import replace
 from bridgeseg.errors import InputError
 from bridgeseg.pipeline.job import Job
 from bridgeseg.pipeline.settings import Settings
-from bridgeseg.scales import Row, ScaleOptions
+from bridgeseg.scales import ScaleOptions, ScaleRow
 from bridgeseg.store import is_inspection, open_inspection
 from bridgeseg.store.record import Given, Head
 from bridgeseg.store.runs import Run
 
 
-def given_now(earlier: Given, settings: Settings, row: Row | None) -> Given:
+def given_now(earlier: Given, settings: Settings, row: ScaleRow | None) -> Given:
     """Return what a photo has been given once this run's options, and its table's `row`, are added.
 
     An option that says something new also replaces what an earlier table said of the same thing.
@@ -33,7 +33,7 @@ def given_now(earlier: Given, settings: Settings, row: Row | None) -> Given:
         return given
     kept = given.row
     scale = _scale_now(kept.scale, row.scale)
-    return replace(given, row=Row(scale, row.element or kept.element, row.material or kept.material))
+    return replace(given, row=ScaleRow(scale, row.element or kept.element, row.material or kept.material))
 
 
 def run_now(job: Job, earlier: Head | None) -> Run:

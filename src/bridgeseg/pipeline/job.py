@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from bridgeseg.pipeline.settings import Settings
-    from bridgeseg.scales import Row
+    from bridgeseg.scales import ScaleRow
     from bridgeseg.store import Inspection
     from bridgeseg.store.record import Head
     from bridgeseg.store.runs import Run
@@ -35,7 +35,7 @@ class Task:
 
     name: str
     source: str  # Absolute.
-    row: "Row | None" = None  # None unless this run's table has one for it.
+    row: "ScaleRow | None" = None  # None unless this run's table has one for it.
     digest: str = ""  # Of its file, if that has been read already.
     alias: str = ""  # Its path below its input folder, if it is a renamed copy of the photo called `name`.
 

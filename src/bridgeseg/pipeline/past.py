@@ -12,14 +12,14 @@ from typing import Any
 import msgspec
 
 from bridgeseg.pipeline.job import Job
-from bridgeseg.pipeline.plan import Plan
+from bridgeseg.pipeline.plan import InputPlan
 from bridgeseg.store import Inspection, update_header
 from bridgeseg.store.aside import heads_aside
 from bridgeseg.store.copies import save_copies
 from bridgeseg.store.record import Head
 
 
-def with_past(job: Job, plan: Plan) -> tuple[Job, set[str]]:
+def with_past(job: Job, plan: InputPlan) -> tuple[Job, set[str]]:
     """Tell the tasks of photos whose files may have had their tags changed. Also returns every identity so far."""
     heads, gone = list(job.inspection.heads(removed=True)), heads_aside(job.inspection)
     missing = [head for head in heads if _is_missing(job.inspection, head, plan)]
@@ -32,13 +32,13 @@ def with_past(job: Job, plan: Plan) -> tuple[Job, set[str]]:
     return replace(job, lost=dict(lost), taken=taken), {*taken, *(head.identity for head in heads)}
 
 
-def _is_missing(inspection: Inspection, head: Head, plan: Plan) -> bool:
+def _is_missing(inspection: Inspection, head: Head, plan: InputPlan) -> bool:
     """Tell a photo that is still listed, as one from another memory card is, though its file is not there."""
     return head.name not in plan.sources and not os.path.lexists(inspection.folder / head.source)
 
 
 def keep_settings(
-    inspection: Inspection, plan: Plan, known: Collection[str], notify: Callable[[str], None]
+    inspection: Inspection, plan: InputPlan, known: Collection[str], notify: Callable[[str], None]
 ) -> Inspection:
     """Put what the run's photos have by now into the header, and name new photos that lack what the others keep.
 
@@ -65,7 +65,7 @@ def keep_settings(
     return update_header(inspection.folder, partial(replace, settings=settings, elsewhere=elsewhere))
 
 
-def keep_copies(inspection: Inspection, plan: Plan) -> Inspection:
+def keep_copies(inspection: Inspection, plan: InputPlan) -> Inspection:
     """Add this run's copies to those of earlier runs that are still there."""
     seen = {*plan.sources.values(), *plan.copies}
     earlier = {name: copy for name, copy in inspection.copies.items() if copy[0] not in seen and Path(copy[0]).exists()}

@@ -14,7 +14,7 @@ Stored = dict[str, tuple[str, Origin]]  # What an inspection holds: each name's 
 
 
 @dataclass
-class Plan:
+class InputPlan:
     sources: dict[str, str] = field(default_factory=dict)  # The file of each photo or video to inspect, by name.
     digests: dict[str, str] = field(default_factory=dict)  # By file, where that had to be known already.
     aliases: dict[str, str] = field(default_factory=dict)  # By name: a renamed copy's path below its input folder.
@@ -26,7 +26,7 @@ class Plan:
     elsewhere: set[str] = field(default_factory=set)  # Stored names whose memory card has been swapped.
 
 
-def make_plan(inputs: Inputs, stored: Stored) -> Plan:
+def make_plan(inputs: Inputs, stored: Stored) -> InputPlan:
     """Name each input by its path below its input folder, and work out what has become of the stored photos.
 
     A photo that the inspection holds keeps its name, wherever it is moved or copied to, unless it was renamed. Where
@@ -34,7 +34,7 @@ def make_plan(inputs: Inputs, stored: Stored) -> Plan:
     folders as tell them apart.
     """
     files = [str(root / below) for root, names in inputs.below.items() for below in names]
-    plan = Plan(digests=_digests(files, stored))
+    plan = InputPlan(digests=_digests(files, stored))
     # A copy's name is most often the original's with something added, such as "backup/" or " (1)".
     ranked = [str(root / below) for root, names in inputs.below.items() for below in sorted(names, key=len)]
     plan.copies = _copies(ranked, plan.digests, stored)
@@ -80,7 +80,7 @@ def _copies(files: list[str], digests: dict[str, str], stored: Stored) -> dict[s
     return copies
 
 
-def _name_files(plan: Plan, inputs: Inputs, stored: Stored) -> None:
+def _name_files(plan: InputPlan, inputs: Inputs, stored: Stored) -> None:
     by_source = {source: name for name, (source, _) in stored.items()}
     by_digest = {origin.digest: name for name, (_, origin) in stored.items()}
     listed = {str(root / below) for root, files in inputs.below.items() for below in files}
@@ -122,7 +122,7 @@ def _name_files(plan: Plan, inputs: Inputs, stored: Stored) -> None:
         plan.copy_names |= {_name(root, below, depths[root]): str(root / below) for below in copies}
 
 
-def _find_gone(plan: Plan, inputs: Inputs, stored: Stored) -> None:
+def _find_gone(plan: InputPlan, inputs: Inputs, stored: Stored) -> None:
     """A folder that keeps none of its earlier photos is taken for another memory card at the same path."""
     held = {part for source, origin in stored.values() for part in (source, origin.digest)}
     kept = [source for source in plan.sources.values() if source in held or plan.digests.get(source) in held]
@@ -138,7 +138,7 @@ def _find_gone(plan: Plan, inputs: Inputs, stored: Stored) -> None:
             (plan.deleted if any(map(within, same)) else plan.elsewhere).add(name)
 
 
-def _left_behind(plan: Plan, stored: Stored) -> set[str]:
+def _left_behind(plan: InputPlan, stored: Stored) -> set[str]:
     """Return the photos that are missing from an input folder which has been moved or renamed with most of its own."""
     folders = defaultdict(set)
     for name, (source, _) in stored.items():

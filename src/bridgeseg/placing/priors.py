@@ -98,7 +98,7 @@ def camera_misfits(poses: Floats, focal_length: float) -> tuple[Floats, Floats]:
 
 
 @dataclass(frozen=True)
-class Camera:
+class CameraPrior:
     """The focal length of a surface's photos, and how far they stray from such a camera's."""
 
     focal_length: float = USUAL_FOCAL_LENGTH
@@ -115,7 +115,9 @@ class Camera:
         return np.hypot(*camera_misfits(poses, self.focal_length)[0].T)
 
 
-def refocused(camera: Camera, poses: Floats, tie_points: TiePoints, references: Sequence[ScaleReference]) -> Camera:
+def refocused(
+    camera: CameraPrior, poses: Floats, tie_points: TiePoints, references: Sequence[ScaleReference]
+) -> CameraPrior:
     """Return the camera with the focal length that explains the overlaps best."""
     squared = camera.focal_length**2  # Foreshortening is nearly linear in this.
     change = camera_misfits(poses, math.sqrt(squared + _FOCAL_NUDGE))[0]
@@ -126,7 +128,7 @@ def refocused(camera: Camera, poses: Floats, tie_points: TiePoints, references: 
     return replace(camera, focal_length=float(np.clip(math.sqrt(max(squared, 0)), *_FOCAL_LENGTHS)))
 
 
-def with_error(camera: Camera, poses: Floats) -> Camera:
+def with_error(camera: CameraPrior, poses: Floats) -> CameraPrior:
     """Return the camera with the error that the poses show. Cropped or warped photos give it a large one."""
     by_luck = _UNKNOWN_CAMERA_ERROR / len(poses)
     return replace(
@@ -137,7 +139,7 @@ def with_error(camera: Camera, poses: Floats) -> Camera:
     )
 
 
-def prior_of(start: Floats, references: Sequence[ScaleReference], camera: Camera) -> Prior:
+def prior_of(start: Floats, references: Sequence[ScaleReference], camera: CameraPrior) -> Prior:
     """Return the misfits of poses near `start`. The first reference also holds the surface's turn and origin."""
     weights = np.zeros((len(references), TERMS))
     weights[:, ZOOM] = [1 / own.scale_error for own in references]

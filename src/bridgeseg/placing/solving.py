@@ -12,7 +12,7 @@ from bridgeseg.placing.poses import PERSPECTIVE, TERMS, homographies_of, linear_
 from bridgeseg.placing.priors import (
     STRETCH,
     ZOOM,
-    Camera,
+    CameraPrior,
     ScaleReference,
     camera_misfits,
     continuing,
@@ -62,7 +62,7 @@ class _Fit:
 
     references: list[ScaleReference]
     poses: Floats
-    camera: Camera
+    camera: CameraPrior
     notes: tuple[str, ...] = ()
     if_slanted: Floats | float = 0.0  # How far each photo's scale would be off, relatively, if the reference were.
 
@@ -72,7 +72,7 @@ def rough_poses(graph: OverlapGraph) -> tuple[Floats, NDArray[np.bool_]]:
     start = graph.middle()
     reference = reference_of(start, replace(graph.photos[start], scale=None), _ANY_TILT)
     poses = _chained(graph, reference)
-    poses = adjusted(poses, graph.tie_points, prior_of(poses, [reference], Camera()), _ROUGHLY_SETTLED / 10)
+    poses = adjusted(poses, graph.tie_points, prior_of(poses, [reference], CameraPrior()), _ROUGHLY_SETTLED / 10)
     return poses, misses(poses, graph.tie_points) > graph.tie_points.limits
 
 
@@ -150,7 +150,7 @@ def _chained(graph: OverlapGraph, reference: ScaleReference) -> Floats:
 def _references(graph: OverlapGraph, rough: Floats) -> list[ScaleReference]:
     """Return the photos' scales, those that know their tilt first; without any, the most frontal photo."""
     photos = graph.photos
-    stretch, foreshortening = camera_misfits(rough, Camera().focal_length)
+    stretch, foreshortening = camera_misfits(rough, CameraPrior().focal_length)
     by_tilt = np.argsort((np.hypot(*stretch.T) + foreshortening).round(3), kind="stable").tolist()
     scaled = [at for at in by_tilt if own_scale(photos[at])]
     if not scaled:
@@ -161,9 +161,9 @@ def _references(graph: OverlapGraph, rough: Floats) -> list[ScaleReference]:
     return sorted(references, key=lambda reference: (reference.tilt_error, reference.scale_error))
 
 
-def _settled(graph: OverlapGraph, references: list[ScaleReference]) -> tuple[Floats, Camera]:
+def _settled(graph: OverlapGraph, references: list[ScaleReference]) -> tuple[Floats, CameraPrior]:
     """Adjust under the references, learning the camera on the way."""
-    poses, camera = _chained(graph, references[0]), Camera()
+    poses, camera = _chained(graph, references[0]), CameraPrior()
     poses = adjusted(poses, graph.tie_points, prior_of(poses, references, camera))
     for _ in range(_MOST_CAMERA_ROUNDS):
         before, camera = camera, refocused(camera, poses, graph.tie_points, references)
@@ -175,7 +175,7 @@ def _settled(graph: OverlapGraph, references: list[ScaleReference]) -> tuple[Flo
 
 
 def _agreeing(
-    graph: OverlapGraph, poses: Floats, references: list[ScaleReference], camera: Camera
+    graph: OverlapGraph, poses: Floats, references: list[ScaleReference], camera: CameraPrior
 ) -> tuple[list[ScaleReference], tuple[str, ...]]:
     """Return the references that agree with their weighted median, and a note on each that does not."""
     photos = [reference.photo for reference in references]

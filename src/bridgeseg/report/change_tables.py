@@ -13,7 +13,7 @@ from bridgeseg.report.summary import Summary
 from bridgeseg.report.tables import Table, table_of
 from bridgeseg.report.units import Units, is_imperial
 from bridgeseg.report.words import class_text, sentence
-from bridgeseg.store.changes import KINDS, Change, Comparison, Observation
+from bridgeseg.store.changes import KINDS, Change, InspectionComparison, Observation
 
 TITLE = "Since last time"
 CAPTIONS = ("Before", "Now", "Now, with the change marked")
@@ -25,7 +25,7 @@ _SIZES: tuple[tuple[str, Literal["length_mm", "width_mm", "area_mm2"]], ...] = (
 )
 
 
-def change_columns(comparison: Comparison, units: Units) -> list[Column]:
+def change_columns(comparison: InspectionComparison, units: Units) -> list[Column]:
     """List the columns of changes.csv. A width is the largest."""
 
     def per_year(size: Literal["length_mm", "width_mm", "area_mm2"]) -> Callable[[Change], float | None]:
@@ -60,7 +60,7 @@ def change_columns(comparison: Comparison, units: Units) -> list[Column]:
     ]
 
 
-def introduction(comparison: Comparison) -> str:
+def introduction(comparison: InspectionComparison) -> str:
     """Say what was compared, and count each kind of change."""
     counts = Counter(change.change for change in comparison.changes)
     dated = f" of {comparison.before_date[:10]}" if comparison.before_date else ""
@@ -71,7 +71,7 @@ def introduction(comparison: Comparison) -> str:
     return " ".join((opening, method, *comparison.notes))
 
 
-def changed(comparison: Comparison) -> list[Change]:
+def changed(comparison: InspectionComparison) -> list[Change]:
     """List the defects that have grown, are new or have gone, worst first."""
     return [change for change in comparison.changes if change.change in ("grown", "new", "gone")]
 

@@ -21,7 +21,7 @@ NO_PHOTO = Photo("", "", 0, 0)
 _in_imperial = lru_cache(4096)(in_imperial)
 
 
-class Row(NamedTuple):
+class SightingRow(NamedTuple):
     """A sighting, with the lasting id of the physical defect that it shows."""
 
     photo: Photo
@@ -29,7 +29,7 @@ class Row(NamedTuple):
     id: str | None
 
 
-class Entry(NamedTuple):
+class RegisterEntry(NamedTuple):
     """A physical defect, with its best view. One that no photo shows has NO_PHOTO, and no sighting or surface."""
 
     photo: Photo
@@ -103,7 +103,7 @@ def range_text(low: int | None, high: int | None) -> str | None:
     return None if not high else f"CS{high}" if low in (None, high) else f"CS{low}-CS{high}"
 
 
-def state_of(entry: Entry) -> str:
+def state_of(entry: RegisterEntry) -> str:
     """Write the engineer's state if there is one, and else the suggestion."""
     decided = entry.physical.assessment.state
     return f"CS{decided}" if decided else state_text(entry.defect.grade)
@@ -113,12 +113,12 @@ def _of(owner: str, key: str, title: str, kind: str, field: str = "") -> Column:
     return Column(key, title, kind, attrgetter(f"{owner}.{field or key}"))
 
 
-def _bound(field: str, end: int) -> Callable[[Row], Cell]:
+def _bound(field: str, end: int) -> Callable[[SightingRow], Cell]:
     get = attrgetter(f"defect.{field}")
     return lambda row: (interval := get(row)) and interval[end]
 
 
-def _centre(axis: int) -> Callable[[Row], Cell]:
+def _centre(axis: int) -> Callable[[SightingRow], Cell]:
     return lambda row: (box[axis] + box[axis + 2]) / 2 if (box := row.defect.box)[2] else None
 
 

@@ -9,12 +9,12 @@ from pathlib import Path, PurePath
 
 from bridgeseg.grading import physical_severity
 from bridgeseg.records import UNLISTED, Photo
-from bridgeseg.report.columns import NO_PHOTO, Entry, PhotoRow
+from bridgeseg.report.columns import NO_PHOTO, PhotoRow, RegisterEntry
 from bridgeseg.report.elements import ElementQuantity, element_quantities
 from bridgeseg.report.units import Units
 from bridgeseg.report.words import counted
 from bridgeseg.store import Inspection
-from bridgeseg.store.changes import Change, Comparison, read_comparison
+from bridgeseg.store.changes import Change, InspectionComparison, read_comparison
 from bridgeseg.store.register import Register
 from bridgeseg.structure import Structure
 from bridgeseg.surfaces import PhysicalDefect, Surface
@@ -23,12 +23,12 @@ NO_ELEMENT = "(no element)"
 
 
 @dataclass(frozen=True)
-class Listing:
+class SurfaceListing:
     """One surface with its photos and its listed defects. The defects that no photo shows have a surface of None."""
 
     surface: Surface | None
     photos: list[Photo]
-    entries: list[Entry]
+    entries: list[RegisterEntry]
     left_out: Counter[str]  # By status: rejected defects and doubtful candidates.
 
     @cached_property
@@ -76,14 +76,14 @@ class Report:
             self.progress(number, len(self.numbers))
             yield self.register.photo(name, shapes=shapes)
 
-    def listings(self) -> Iterator[Listing]:
+    def listings(self) -> Iterator[SurfaceListing]:
         """Yield each surface's listing, then that of the defects which no photo shows, and move the progress bar."""
         for done, surface in enumerate(self.register.surfaces):
             self.progress(done, len(self.register.surfaces))
             yield self.listing(surface)
         yield self.listing(None)
 
-    def listing(self, surface: Surface | None, *, shapes: bool = False, stretches: bool = True) -> Listing:
+    def listing(self, surface: Surface | None, *, shapes: bool = False, stretches: bool = True) -> SurfaceListing:
         """Read one surface. `shapes` gives its physical defects theirs, and then `stretches` a crack its widths."""
         names = [placement.photo for placement in surface.placements] if surface else []
         photos = {name: self.register.photo(name, shapes=False, profiles=True) for name in names}
@@ -95,23 +95,27 @@ class Report:
             elif one.sightings:
                 best = one.sightings[0]
                 entries.append(
-                    Entry(photos[best.photo], one.defect, one.id, one, sightings[best.photo].get(best.id), surface)
+                    RegisterEntry(
+                        photos[best.photo], one.defect, one.id, one, sightings[best.photo].get(best.id), surface
+                    )
                 )
             else:
-                entries.append(Entry(NO_PHOTO, one.defect, one.id, one, None, surface))
-        return Listing(surface, sorted(photos.values(), key=lambda photo: self.numbers[photo.name]), entries, left_out)
+                entries.append(RegisterEntry(NO_PHOTO, one.defect, one.id, one, None, surface))
+        return SurfaceListing(
+            surface, sorted(photos.values(), key=lambda photo: self.numbers[photo.name]), entries, left_out
+        )
 
     def _defects(self, surface: Surface | None, shapes: bool, stretches: bool) -> Iterable[PhysicalDefect]:
         if surface is None:
             return self.register.added()
         return self.register.defects(surface, shapes=shapes, stretches=stretches, rejected=True, doubtful=True)
 
-    def photo_rows(self, listing: Listing) -> list[PhotoRow]:
+    def photo_rows(self, listing: SurfaceListing) -> list[PhotoRow]:
         surface = listing.surface
         return [PhotoRow(self.numbers[photo.name], photo, surface) for photo in listing.photos] if surface else []
 
     @cached_property
-    def comparison(self) -> Comparison | None:
+    def comparison(self) -> InspectionComparison | None:
         """The comparison with an earlier inspection, if one has been made."""
         return read_comparison(self.register)
 
@@ -178,5 +182,5 @@ def is_lone(surface: Surface) -> bool:
     return len(surface.placements) == 1 and surface.axes is None
 
 
-def worst_first(entries: list[Entry]) -> list[Entry]:
+def worst_first(entries: list[RegisterEntry]) -> list[RegisterEntry]:
     return sorted(entries, key=lambda entry: physical_severity(entry.physical), reverse=True)

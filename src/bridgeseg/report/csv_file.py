@@ -13,8 +13,8 @@ from typing import IO, Any
 
 from bridgeseg.files import replacing
 from bridgeseg.report.change_tables import change_columns
-from bridgeseg.report.columns import PHOTO, REGISTER, SIGHTING, Column, Row, columns_of
-from bridgeseg.report.contents import Listing, Report
+from bridgeseg.report.columns import PHOTO, REGISTER, SIGHTING, Column, SightingRow, columns_of
+from bridgeseg.report.contents import Report, SurfaceListing
 from bridgeseg.report.failures import Failures, writing
 from bridgeseg.report.formats import FORMATS, table_name
 from bridgeseg.report.tables import ELEMENT
@@ -40,7 +40,7 @@ class Tables(ExitStack):
         self._report, self._filled = report, False
         self._begin()
 
-    def passing(self, listings: Iterable[Listing]) -> Iterator[Listing]:
+    def passing(self, listings: Iterable[SurfaceListing]) -> Iterator[SurfaceListing]:
         """Take the rows of every listing, and hand it on."""
         for listing in listings:
             self._add(listing)
@@ -82,7 +82,7 @@ class Tables(ExitStack):
         table.add(rows)
         return table
 
-    def _add(self, listing: Listing) -> None:
+    def _add(self, listing: SurfaceListing) -> None:
         cells: Cells = {}
         self._register.add(listing.entries, cells=cells)
         for row in self._report.photo_rows(listing):
@@ -93,7 +93,7 @@ class Tables(ExitStack):
                 self._sightings.add(entries, row.number, cells)
             else:
                 ids = (self._report.register.defect_id(photo.name, one.id) for one in photo.defects)
-                self._sightings.add(list(map(Row, repeat(photo), photo.defects, ids)), row.number)
+                self._sightings.add(list(map(SightingRow, repeat(photo), photo.defects, ids)), row.number)
 
 
 class _Table:

@@ -7,7 +7,7 @@ from bridgeseg.grading import explain, state_text
 from bridgeseg.grading.wording import in_imperial
 from bridgeseg.mapping.unrolled import coverage_text
 from bridgeseg.records import Defect, Photo, Scale
-from bridgeseg.report.columns import Entry, state_of
+from bridgeseg.report.columns import RegisterEntry, state_of
 from bridgeseg.report.contents import Report
 from bridgeseg.report.units import Units, is_imperial
 from bridgeseg.report.words import sentence
@@ -63,7 +63,7 @@ def sizes_of(defect: Defect, units: Units) -> dict[str, str]:
     }
 
 
-def close_up_mm(entry: Entry) -> float | None:
+def close_up_mm(entry: RegisterEntry) -> float | None:
     """Return the width on the surface of a 4:3 frame round a defect's close-up, where that is known."""
     seen = entry.sighting
     if seen is None or not (seen.area_mm2 and seen.area_px):
@@ -73,7 +73,7 @@ def close_up_mm(entry: Entry) -> float | None:
     return round(across_px * (seen.area_mm2 / seen.area_px) ** 0.5, 1)
 
 
-def place_text(entry: Entry, units: Units) -> str:
+def place_text(entry: RegisterEntry, units: Units) -> str:
     """Say where on its element a defect is, if it has a place along it."""
     along_m, clock = entry.defect.along_m, entry.defect.clock
     along = "" if along_m is None else f"{units['along'].text(along_m)} along"
@@ -87,7 +87,7 @@ def about_unrolled(surface: Surface, units: Units) -> list[str]:
     return list(filter(None, (f"{surface.title}, {diameter} in diameter.", coverage_text(surface), *surface.notes)))
 
 
-def decisions_on(entry: Entry, units: Units) -> dict[str, str]:
+def decisions_on(entry: RegisterEntry, units: Units) -> dict[str, str]:
     """Return what the engineer decided or measured, by name, with the suggestion that it replaced."""
     decided = entry.physical.assessment
     if decided == UNDECIDED:
@@ -126,7 +126,7 @@ def change_sizes(report: Report, change: Change) -> str:
     return ", ".join(parts)
 
 
-def remarks_on(entry: Entry, report: Report) -> dict[str, str]:
+def remarks_on(entry: RegisterEntry, report: Report) -> dict[str, str]:
     """Return, by name, all that is said of a defect: the engineer's words first, and the hint last."""
     units, change = report.units, report.changes.get(entry.id)
     why = explain(entry.defect.grade, is_imperial(units))

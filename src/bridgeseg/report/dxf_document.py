@@ -31,7 +31,7 @@ def text_width(text: str, size: float) -> float:
     return size * _LETTER_WIDTH * (len(text) + sum(map(needs_font, text)) * 0.6 if needs_font(text) else len(text))
 
 
-class Document:
+class DxfDocument:
     def __init__(self) -> None:
         self.dxf = new("R2004", units=4)  # 4 is millimetres.
         self.dxf.styles.get("Standard").dxf.font = "arial.ttf"

@@ -16,9 +16,9 @@ from bridgeseg.report import basis
 from bridgeseg.report.columns import state_of
 from bridgeseg.report.contents import Report, is_lone
 from bridgeseg.report.describing import sizes_of
-from bridgeseg.report.dxf_document import Document, text_width
+from bridgeseg.report.dxf_document import DxfDocument, text_width
 from bridgeseg.report.labels import Labeller
-from bridgeseg.report.maps import UNCERTAIN, Map, Mark, Rectangle, in_one_colour, legend, scale_bar, surface_map
+from bridgeseg.report.maps import UNCERTAIN, Map, MapMark, Rectangle, in_one_colour, legend, scale_bar, surface_map
 from bridgeseg.report.summary import Summary
 from bridgeseg.report.words import some_of
 
@@ -33,7 +33,7 @@ _A3 = (420, 297)
 
 def write(report: Report, path: Path) -> None:
     """Write the drawing. Sheets without a scale stay out of the model space, which is in millimetres."""
-    summary, document = Summary(report, report.listings()), Document()
+    summary, document = Summary(report, report.listings()), DxfDocument()
     surfaces = [seen.surface for seen in summary.surfaces if seen.defects or not is_lone(seen.surface)]
     count = len(surfaces)
     sized, unsized = _Shelf(math.ceil(math.sqrt(count))), _Shelf(math.ceil(math.sqrt(count)))
@@ -84,7 +84,7 @@ class _Shelf:
 class _DrawingSheet:
     """One surface being drawn. Its own points are in mm, or pixels, from the surface's top left corner, y downwards."""
 
-    def __init__(self, report: Report, document: Document, layout: Layout, drawn: Map, shelf: _Shelf) -> None:
+    def __init__(self, report: Report, document: DxfDocument, layout: Layout, drawn: Map, shelf: _Shelf) -> None:
         self._report, self._document, self._layout, self._map, self._shelf = report, document, layout, drawn, shelf
         self._step = drawn.mm_per_px or 1.0
         self._width, self._height = drawn.width * self._step, drawn.height * self._step
@@ -143,7 +143,7 @@ class _DrawingSheet:
             unseen += [] if gap.kind == UNCERTAIN else [self._placed(corners)]
         self._document.hatch(self._layout, unseen, size, "NOT_SEEN")
 
-    def _shapes(self, mark: Mark, labeller: Labeller) -> None:
+    def _shapes(self, mark: MapMark, labeller: Labeller) -> None:
         layer = self._document.layer(mark.entry.defect.label)
         for ring in mark.rings:
             self._line(ring * self._step, layer, closed=True)
@@ -219,7 +219,7 @@ class _DrawingSheet:
         return y
 
 
-def _add_tab(document: Document, name: str, border: Rectangle) -> None:
+def _add_tab(document: DxfDocument, name: str, border: Rectangle) -> None:
     """Add a layout that prints one sheet on A3."""
     left, top, right, bottom = border
     paper = _A3 if right - left > top - bottom else _A3[::-1]
@@ -231,7 +231,7 @@ def _add_tab(document: Document, name: str, border: Rectangle) -> None:
     tab.add_viewport(middle, size, ((left + right) / 2, (top + bottom) / 2), size[1] * per_mm)
 
 
-def _add_notes(summary: Summary, document: Document, sized: _Shelf, unsized: _Shelf) -> None:
+def _add_notes(summary: Summary, document: DxfDocument, sized: _Shelf, unsized: _Shelf) -> None:
     """Write what holds for the whole inspection above the sheets."""
     report, width = summary.report, max(sized.right - sized.left, 0) or 1000
     lines = [f"{report.title}: damage drawing", basis.draft_note(summary), basis.overview(summary), basis.CAUTION]

@@ -9,7 +9,7 @@ import numpy as np
 from bridgeseg.files import replacing
 from bridgeseg.records import Defect, Floats, Georeference
 from bridgeseg.report.columns import REGISTER, cells_of, columns_of
-from bridgeseg.report.contents import Listing, Report
+from bridgeseg.report.contents import Report, SurfaceListing
 from bridgeseg.surfaces import Placement
 
 Geometry = dict[str, Any] | None
@@ -43,7 +43,7 @@ def write(report: Report, path: Path) -> None:
         )
 
 
-def _located(report: Report, listing: Listing) -> list[tuple[str | None, Geometry]]:
+def _located(report: Report, listing: SurfaceListing) -> list[tuple[str | None, Geometry]]:
     """Outline a surface's defects by a photo that has a georeference, or else put each at the best camera with GPS."""
     mapped = next((photo for photo in listing.photos if photo.georeference), None)
     if mapped and mapped.georeference and listing.surface and listing.entries:

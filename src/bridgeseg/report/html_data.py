@@ -6,11 +6,11 @@ import msgspec
 
 from bridgeseg.classes import Colour, colour_of, is_line
 from bridgeseg.records import Defect, Floats
-from bridgeseg.report.columns import REGISTER, Entry, PhotoRow, cells_of
-from bridgeseg.report.contents import Listing, Report
+from bridgeseg.report.columns import REGISTER, PhotoRow, RegisterEntry, cells_of
+from bridgeseg.report.contents import Report, SurfaceListing
 from bridgeseg.report.describing import close_up_mm, remarks_on, scale_text, time_text
-from bridgeseg.report.html_pictures import Links
-from bridgeseg.report.maps import Map, Mark, legend, scale_units
+from bridgeseg.report.html_pictures import PictureLinks
+from bridgeseg.report.maps import Map, MapMark, legend, scale_units
 from bridgeseg.report.schematic import schematic_of
 from bridgeseg.report.summary import Summary
 from bridgeseg.report.words import class_text
@@ -38,7 +38,7 @@ def setup_data(summary: Summary, linked: bool) -> dict[str, Any]:
     }
 
 
-def surface_data(report: Report, listing: Listing, pictures: Links) -> dict[str, Any]:
+def surface_data(report: Report, listing: SurfaceListing, pictures: PictureLinks) -> dict[str, Any]:
     texts: dict[Any, int] = {}  # Elements and remarks repeat, so a row holds their number.
     rows = zip(listing.entries, cells_of(_COLUMNS, listing.entries, report.units), listing.severities, strict=True)
     defects = [
@@ -63,7 +63,7 @@ def surface_data(report: Report, listing: Listing, pictures: Links) -> dict[str,
     }
 
 
-def _photo(report: Report, row: PhotoRow, pictures: Links) -> dict[str, Any]:
+def _photo(report: Report, row: PhotoRow, pictures: PictureLinks) -> dict[str, Any]:
     photo = row.photo
     return {
         "number": row.number,
@@ -81,7 +81,7 @@ def _photo(report: Report, row: PhotoRow, pictures: Links) -> dict[str, Any]:
     }
 
 
-def _profile(entry: Entry) -> list[Any] | None:
+def _profile(entry: RegisterEntry) -> list[Any] | None:
     """Return the best view's (distance, width) pairs in pixels, and the mm in a pixel along it and across it."""
     seen: Defect | None = entry.sighting
     if seen is None or len(seen.width_profile_px) < 2 or not (seen.length_px and seen.width_px):
@@ -93,7 +93,7 @@ def _profile(entry: Entry) -> list[Any] | None:
     return [sampled, round(seen.length_mm / seen.length_px, 4), round(seen.width_mm / seen.width_px, 4)]
 
 
-def map_data(report: Report, drawn: Map, pictures: Links) -> dict[str, Any]:
+def map_data(report: Report, drawn: Map, pictures: PictureLinks) -> dict[str, Any]:
     overlays = report.inspection.folder / "overlays"  # A lone photo's own is in the page already.
     tiles = [[None if overlays in path.parents else pictures.of_tile(path), *boxes] for path, *boxes in drawn.tiles]
     return {
@@ -116,7 +116,7 @@ def map_data(report: Report, drawn: Map, pictures: Links) -> dict[str, Any]:
     }
 
 
-def _paths(mark: Mark) -> dict[str, str]:
+def _paths(mark: MapMark) -> dict[str, str]:
     """Return one SVG path for each colour."""
     paths = {_css(colour_of(mark.entry.defect.label)): "".join(f"{_path(ring)}Z" for ring in mark.rings)}
     for line, colour in mark.lines:

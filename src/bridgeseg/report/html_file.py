@@ -12,10 +12,10 @@ from markupsafe import Markup
 
 from bridgeseg.files import replacing
 from bridgeseg.report import basis, change_tables, tables
-from bridgeseg.report.contents import Listing, Report, is_lone
+from bridgeseg.report.contents import Report, SurfaceListing, is_lone
 from bridgeseg.report.fonts import ASSETS, needs_font, web_font
 from bridgeseg.report.html_data import json_text, map_data, setup_data, surface_data
-from bridgeseg.report.html_pictures import Embedded, Links, address_of, data_url
+from bridgeseg.report.html_pictures import Embedded, PictureLinks, address_of, data_url
 from bridgeseg.report.map_pictures import pictured_map
 from bridgeseg.report.maps import Map
 from bridgeseg.report.repair_table import repair_quantities
@@ -83,12 +83,12 @@ SECTIONS: list[Callable[[Summary], Table | Markup]] = [
 ]
 
 
-def write(report: Report, path: Path, listings: Iterable[Listing] | None = None) -> None:
+def write(report: Report, path: Path, listings: Iterable[SurfaceListing] | None = None) -> None:
     """Write the page. One that lies outside the inspection folder cannot link to its pictures, so it holds them."""
     inside = path.parent.resolve() == report.inspection.folder
     linked = inside and not report.standalone
     report = report if linked else replace(report, standalone=True)
-    pictures, summary = Links(report) if linked else Embedded(report), Summary(report)
+    pictures, summary = PictureLinks(report) if linked else Embedded(report), Summary(report)
     letters, tiles = set(report.title), list[Path]()
     with tempfile.TemporaryFile("w+", encoding="utf-8") as data:
 

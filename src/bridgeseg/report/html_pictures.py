@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from bridgeseg.records import Photo
-from bridgeseg.report.columns import Entry
+from bridgeseg.report.columns import RegisterEntry
 from bridgeseg.report.contents import Report
 
 # A standalone page holds the pictures of the worst defects only, or no browser would open a large one.
@@ -16,7 +16,7 @@ MAX_EMBEDDED_TILES = 200
 _PHOTO_PX, _FRAME_PX, _TILE_PX = 1400, 960, 2400
 
 
-class Links:
+class PictureLinks:
     """The addresses of pictures for a page that lies in the inspection folder."""
 
     def __init__(self, report: Report) -> None:
@@ -26,7 +26,7 @@ class Links:
         overlay, folder = self._inspection.overlay_path(photo.name), self._inspection.pictures_path(photo.name)
         return {"overlay": self.of_tile(overlay), "pictures": self.of_tile(folder)}
 
-    def of_defect(self, entry: Entry) -> list[str | None]:
+    def of_defect(self, entry: RegisterEntry) -> list[str | None]:
         """Return its close-up and its best frame. The page finds a linked close-up by the sighting's number."""
         return [None, quote(entry.defect.best_frame)] if entry.defect.best_frame else []
 
@@ -34,7 +34,7 @@ class Links:
         return quote(path.relative_to(self._inspection.folder).as_posix())
 
 
-class Embedded(Links):
+class Embedded(PictureLinks):
     """The pictures themselves, for a page that travels alone."""
 
     def __init__(self, report: Report) -> None:
@@ -58,7 +58,7 @@ class Embedded(Links):
         wanted = photo.name in self._photos
         return {"overlay": _reduced(self._inspection.overlay_path(photo.name), _PHOTO_PX) if wanted else None}
 
-    def of_defect(self, entry: Entry) -> list[str | None]:
+    def of_defect(self, entry: RegisterEntry) -> list[str | None]:
         if entry.sighting is None or entry.id not in self._defects:
             return []
         path, frame = self._inspection.picture_path(entry.photo.name, entry.sighting.id), entry.defect.best_frame
@@ -76,7 +76,7 @@ def address_of(report: Report, path: Path, longest_px: int) -> str | None:
     """Return the address of one more picture of the inspection folder, or None if it is lost."""
     if report.standalone:
         return _reduced(path, longest_px)
-    return Links(report).of_tile(path) if path.is_file() else None
+    return PictureLinks(report).of_tile(path) if path.is_file() else None
 
 
 def _reduced(path: Path, longest_px: int) -> str | None:

@@ -14,8 +14,8 @@ from bridgeseg.classes import Colour, class_of, colour_of, top_first
 from bridgeseg.mapping import UNKNOWN_WIDTH, WIDTH_BANDS, band_of
 from bridgeseg.mapping.legend import round_length
 from bridgeseg.records import Defect, Floats, Line
-from bridgeseg.report.columns import Entry
-from bridgeseg.report.contents import Listing, Report, is_lone, worst_first
+from bridgeseg.report.columns import RegisterEntry
+from bridgeseg.report.contents import Report, SurfaceListing, is_lone, worst_first
 from bridgeseg.report.describing import about_unrolled, scale_text
 from bridgeseg.report.repair_table import width_ranges
 from bridgeseg.report.units import Units, is_imperial
@@ -30,7 +30,7 @@ _CHANGE_KEY = (("new or grown since last time", (200, 0, 255)), ("gone since las
 _LONGEST_PIECE = 4.5  # A map that is more times as long as this is printed in pieces.
 
 
-class Tile(NamedTuple):
+class MapTile(NamedTuple):
     """A stored picture, where the whole of it lies, and the part of the map that it is shown in."""
 
     path: Path
@@ -39,10 +39,10 @@ class Tile(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Mark:
+class MapMark:
     """One defect on a map: a patch has rings, and a line has pieces that are coloured by their width."""
 
-    entry: Entry
+    entry: RegisterEntry
     rings: list[Floats]
     lines: list[tuple[Floats, Colour]]
     anchor: tuple[float, float]  # Where its label points.
@@ -74,10 +74,10 @@ class Map:
     width: float
     height: float
     mm_per_px: float | None
-    marks: list[Mark]  # The worst first.
+    marks: list[MapMark]  # The worst first.
     true_to_scale: bool = True  # Otherwise it is a tilted view, whose scale holds only in places.
     of_one_photo: bool = False
-    tiles: list[Tile] = field(default_factory=list)
+    tiles: list[MapTile] = field(default_factory=list)
     across: list[tuple[float, str]] = field(default_factory=list)  # Readings along its top edge, and down its side.
     down: list[tuple[float, str]] = field(default_factory=list)
     gaps: tuple[Gap, ...] = ()
@@ -97,7 +97,7 @@ class Map:
         return [(self.width * n / count, 0, self.width * (n + 1) / count, self.height) for n in range(count)]
 
 
-def surface_map(report: Report, listing: Listing, *, as_photographed: bool = False) -> Map:
+def surface_map(report: Report, listing: SurfaceListing, *, as_photographed: bool = False) -> Map:
     """Return the map of a listing that has shapes. `as_photographed` lays it on its one photo, without any warp."""
     surface = listing.surface
     assert surface is not None
@@ -131,7 +131,7 @@ def _with_axes(drawn: Map, axes: Axes, units: Units) -> Map:
     return replace(drawn, across=across, down=down, start_mm=1000 * axes.start_m)
 
 
-def wrapped_round(mark: Mark, round_px: float) -> Mark:
+def wrapped_round(mark: MapMark, round_px: float) -> MapMark:
     """Return a mark on an unrolled member that shows at both edges where it crosses 12 o'clock."""
 
     def copies(points: Floats) -> list[Floats]:
@@ -143,7 +143,7 @@ def wrapped_round(mark: Mark, round_px: float) -> Mark:
     return replace(mark, rings=rings, lines=lines, anchor=(mark.anchor[0], mark.anchor[1] % round_px))
 
 
-def in_one_colour(listing: Listing) -> Listing:
+def in_one_colour(listing: SurfaceListing) -> SurfaceListing:
     """Return a listing whose cracks are drawn whole, in the colour of their largest width."""
     entries = [
         entry._replace(physical=replace(entry.physical, stretches=())) if entry.physical.stretches else entry
@@ -152,7 +152,7 @@ def in_one_colour(listing: Listing) -> Listing:
     return replace(listing, entries=entries)
 
 
-def about(report: Report, listing: Listing) -> list[str]:
+def about(report: Report, listing: SurfaceListing) -> list[str]:
     """Say what a surface's map is made from."""
     surface, first = listing.surface, listing.photos[0]
     assert surface is not None
@@ -172,7 +172,7 @@ def about(report: Report, listing: Listing) -> list[str]:
     return [f"{source}.", f"{sizing}.", *surface.notes]
 
 
-def marks_of(entries: Iterable[Entry], moved: Callable[[Floats], Floats] = np.asarray) -> list[Mark]:
+def marks_of(entries: Iterable[RegisterEntry], moved: Callable[[Floats], Floats] = np.asarray) -> list[MapMark]:
     """Return a mark for each defect that has a shape."""
     marks = []
     for entry in entries:
@@ -183,7 +183,7 @@ def marks_of(entries: Iterable[Entry], moved: Callable[[Floats], Floats] = np.as
         if lines or rings:
             points = np.concatenate(rings or [line for line, _ in lines])
             x, y = points[np.square(points - points.mean(axis=0)).sum(axis=1).argmin()].tolist()
-            marks.append(Mark(entry, rings, lines, (x, y)))
+            marks.append(MapMark(entry, rings, lines, (x, y)))
     return marks
 
 
@@ -198,7 +198,7 @@ def _highlights(changes: Iterable[Change], moved: Callable[[Floats], Floats] = n
     return highlights
 
 
-def _coloured_lines(entry: Entry) -> list[tuple[Line, Colour]]:
+def _coloured_lines(entry: RegisterEntry) -> list[tuple[Line, Colour]]:
     defect, kind = entry.defect, class_of(entry.defect.label)
     if kind.shape != "line":
         return []

@@ -8,13 +8,13 @@ from operator import attrgetter
 from reportlab.platypus import Flowable, PageBreak
 
 from bridgeseg.media.find import natural_key
-from bridgeseg.report.columns import Entry, PhotoRow, state_of
+from bridgeseg.report.columns import PhotoRow, RegisterEntry, state_of
 from bridgeseg.report.contents import Report, is_lone
 from bridgeseg.report.describing import HINT, close_up_mm, place_text, remarks_on, scale_text, sizes_of, time_text
 from bridgeseg.report.map_pictures import pictured_map
 from bridgeseg.report.maps import Map, class_key, legend
 from bridgeseg.report.pdf_maps import MapPiece, Overview
-from bridgeseg.report.pdf_pictures import Picture, colour_key
+from bridgeseg.report.pdf_pictures import PdfPicture, colour_key
 from bridgeseg.report.pdf_text import ALARM, SOFT, grid, heading, note, paragraph, side_by_side
 from bridgeseg.report.schematic import schematic_of
 from bridgeseg.report.summary import Summary
@@ -29,7 +29,7 @@ _LOGGED_WIDTH = 220.0
 
 def elements(summary: Summary) -> Iterator[Flowable]:
     """Yield each element: the structure file's in its order, and then the others."""
-    report, by_element = summary.report, defaultdict[str, list[Entry]](list)
+    report, by_element = summary.report, defaultdict[str, list[RegisterEntry]](list)
     for entry in summary.entries:
         by_element[report.element_name(entry.physical.element)].append(entry)
     pictured = {entry.id for entry in summary.entries[:MAX_CLOSE_UPS]}
@@ -57,7 +57,7 @@ def _maps_by_element(summary: Summary) -> dict[str, list[Map]]:
 
 
 def _element(
-    summary: Summary, name: str, entries: list[Entry], maps: list[Map], pictured: set[str]
+    summary: Summary, name: str, entries: list[RegisterEntry], maps: list[Map], pictured: set[str]
 ) -> Iterator[Flowable]:
     report, photos = summary.report, summary.photos[name]
     figures = [(drawn, _pieces(report, drawn)) for drawn in maps]
@@ -85,7 +85,7 @@ def _pieces(report: Report, drawn: Map) -> list[MapPiece]:
     return [MapPiece(report, drawn, box, tallest) for box in drawn.pieces()]
 
 
-def _defects(report: Report, entries: list[Entry], pictured: set[str]) -> Iterator[Flowable]:
+def _defects(report: Report, entries: list[RegisterEntry], pictured: set[str]) -> Iterator[Flowable]:
     """Yield a table of defects, and below it the hints, which are no findings."""
     rows, hints = [], defaultdict(list)
     for entry in entries:
@@ -104,7 +104,7 @@ def _defects(report: Report, entries: list[Entry], pictured: set[str]) -> Iterat
         yield from [note(f"{HINT} ({some_of(ids, 8)}): {hint}")] if hint else []
 
 
-def _where(report: Report, entry: Entry) -> str:
+def _where(report: Report, entry: RegisterEntry) -> str:
     numbers = [str(report.numbers[name]) for name in entry.physical.photos]
     photos = (
         f"photo{'s' * (len(numbers) > 1)} {some_of(numbers, 10)}" if numbers else "found on site; no photo shows it"
@@ -113,16 +113,16 @@ def _where(report: Report, entry: Entry) -> str:
     return sentence("; ".join(filter(None, (place_text(entry, report.units), frame or photos))))
 
 
-def close_up(report: Report, entry: Entry) -> Picture | None:
+def close_up(report: Report, entry: RegisterEntry) -> PdfPicture | None:
     if entry.sighting is None:
         return None
     path = report.inspection.picture_path(entry.photo.name, entry.sighting.id)
-    return Picture(report, path, CLOSE_UP_WIDTH, close_up_mm(entry))
+    return PdfPicture(report, path, CLOSE_UP_WIDTH, close_up_mm(entry))
 
 
 def photo_log(summary: Summary) -> Iterator[Flowable]:
     """Yield every photo under its number, general views and sound elements included."""
-    report, shown = summary.report, defaultdict[str, list[Entry]](list)
+    report, shown = summary.report, defaultdict[str, list[RegisterEntry]](list)
     rows = [row for row in summary.photo_rows if row.surface.axes is None]  # An unrolled picture is no photo.
     if not rows:
         return
@@ -137,7 +137,7 @@ def photo_log(summary: Summary) -> Iterator[Flowable]:
     yield from (side_by_side(cells[start : start + 2], 2) for start in range(0, len(cells), 2))
 
 
-def _logged(report: Report, row: PhotoRow, entries: list[Entry], unlinked: bool) -> list[Flowable]:
+def _logged(report: Report, row: PhotoRow, entries: list[RegisterEntry], unlinked: bool) -> list[Flowable]:
     photo, others = row.photo, len(row.surface.placements) - 1
     span_mm = photo.scale.mm_per_px * max(photo.width, photo.height * 4 / 3) if photo.scale else None
     tilted = bool(photo.scale and photo.scale.homography)
@@ -150,7 +150,7 @@ def _logged(report: Report, row: PhotoRow, entries: list[Entry], unlinked: bool)
         scale_text(photo.scale, report.units),
     )
     return [
-        Picture(report, report.inspection.overlay_path(photo.name), _LOGGED_WIDTH, span_mm, tilted),
+        PdfPicture(report, report.inspection.overlay_path(photo.name), _LOGGED_WIDTH, span_mm, tilted),
         paragraph(f"Photo {row.number}: {photo.name}"[:300], 8, before=2, after=0),
         paragraph(f"{some_of(named, 3)}." if named else "No defect listed.", 7, after=0),
         *([paragraph(f"Warning: {', '.join(photo.warnings)}.", 7, ALARM, after=0)] if photo.warnings else []),

@@ -14,7 +14,7 @@ from bridgeseg.files import replacing
 from bridgeseg.report import basis, change_tables, tables
 from bridgeseg.report.contents import Report
 from bridgeseg.report.pdf_defects import close_up, elements, photo_log
-from bridgeseg.report.pdf_pictures import Picture
+from bridgeseg.report.pdf_pictures import PdfPicture
 from bridgeseg.report.pdf_text import (
     ACCENT,
     ALARM,
@@ -125,7 +125,7 @@ def _changes(summary: Summary) -> Iterator[Flowable]:
             paths = picture_paths(report.inspection.folder, change.defect_id)
             views = zip(paths, change_tables.CAPTIONS, strict=True)
             parts.append(
-                side_by_side([[Picture(report, path, WIDTH / 3 - 6, None), note(text)] for path, text in views], 3)
+                side_by_side([[PdfPicture(report, path, WIDTH / 3 - 6, None), note(text)] for path, text in views], 3)
             )
         yield KeepTogether(parts)
     for table in (change_tables.lesser_changes, change_tables.to_photograph_again):

@@ -31,7 +31,7 @@ def colour_key(entries: Sequence[tuple[str, Colour]]) -> Paragraph:
     return Paragraph(" &nbsp; ".join(parts), style)
 
 
-class Picture(Flowable):
+class PdfPicture(Flowable):
     """A stored picture in a 4:3 frame that is `span_mm` wide on the surface, with a scale bar if that is known."""
 
     def __init__(self, report: Report, path: Path, width: float, span_mm: float | None, roughly: bool = False) -> None:

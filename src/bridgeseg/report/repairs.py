@@ -15,7 +15,7 @@ Placed = tuple[Rectangle, list[PhysicalDefect]]
 
 
 @dataclass(frozen=True)
-class Crack:
+class CrackRepair:
     """A crack to seal or inject."""
 
     id: str
@@ -42,7 +42,7 @@ class Takeoff:
     """What there is to repair, gathered one surface at a time."""
 
     repairs: Repairs
-    cracks: list[Crack] = field(default_factory=list)
+    cracks: list[CrackRepair] = field(default_factory=list)
     patches: list[RepairPatch] = field(default_factory=list)
     bars: int = 0
     bar_mm: float = 0.0
@@ -88,7 +88,7 @@ class Takeoff:
         if one.defect.max_width_mm is None or one.defect.length_mm is None:
             self.unsized += 1
         else:
-            self.cracks.append(Crack(one.id, one.element, one.defect.max_width_mm, one.defect.length_mm))
+            self.cracks.append(CrackRepair(one.id, one.element, one.defect.max_width_mm, one.defect.length_mm))
 
     def _add_patch(self, one: PhysicalDefect, surface: Surface | None, placed: list[Placed]) -> None:
         defect, measured = one.defect, one.assessment.measured

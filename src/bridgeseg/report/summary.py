@@ -10,15 +10,15 @@ from typing import NamedTuple
 from bridgeseg.classes import class_of, is_line
 from bridgeseg.mapping.unrolled import Bay, bays, seen_share
 from bridgeseg.records import Grade
-from bridgeseg.report.columns import Entry, PhotoRow, range_text
-from bridgeseg.report.contents import Listing, Report
+from bridgeseg.report.columns import PhotoRow, RegisterEntry, range_text
+from bridgeseg.report.contents import Report, SurfaceListing
 from bridgeseg.report.describing import UNDECIDED
 from bridgeseg.report.repairs import Takeoff
 from bridgeseg.store.runs import Run
 from bridgeseg.surfaces import State, Surface
 
 
-class Group(NamedTuple):
+class SummaryGroup(NamedTuple):
     element: str
     label: str
     state: State
@@ -46,13 +46,13 @@ class Seen(NamedTuple):
 class Summary:
     """Counts and totals of a whole inspection."""
 
-    def __init__(self, report: Report, listings: Iterable[Listing] = (), keep: bool = False) -> None:
+    def __init__(self, report: Report, listings: Iterable[SurfaceListing] = (), keep: bool = False) -> None:
         """Count `listings`. With `keep`, every defect and photo stays at hand, in `entries` and `photo_rows`."""
         self.report, self._keep = report, keep
-        self.entries: list[Entry] = []  # Worst first.
+        self.entries: list[RegisterEntry] = []  # Worst first.
         self.photo_rows: list[PhotoRow] = []
-        self._ranked: list[tuple[tuple[float, ...], Entry]] = []
-        self.totals: dict[Group, Total] = defaultdict(Total)
+        self._ranked: list[tuple[tuple[float, ...], RegisterEntry]] = []
+        self.totals: dict[SummaryGroup, Total] = defaultdict(Total)
         self.takeoff = Takeoff(report.structure.repairs)
         self.surfaces: list[Seen] = []
         self.photos: Counter[str] = Counter()  # By element.
@@ -61,7 +61,7 @@ class Summary:
         self.runs: dict[str, tuple[Run, int]] = {}  # Each with its number of photos.
         self.days: Counter[str] = Counter()
         self.rules: Counter[str] = Counter()  # By the rule's citation, as grades give it.
-        self.assessed: list[Entry] = []  # With a decision, a measurement or an action of the engineer's.
+        self.assessed: list[RegisterEntry] = []  # With a decision, a measurement or an action of the engineer's.
         self.warned: list[PhotoRow] = []
         self.bays: list[Bay] = []
         for listing in listings:
@@ -69,7 +69,7 @@ class Summary:
         self.entries = [entry for _, entry in sorted(self._ranked, key=itemgetter(0), reverse=True)]
         self.photo_rows.sort(key=itemgetter(0))
 
-    def add(self, listing: Listing) -> None:
+    def add(self, listing: SurfaceListing) -> None:
         """Count one surface."""
         entries = listing.entries
         self.statuses.update(listing.left_out)
@@ -88,9 +88,9 @@ class Summary:
         for row in self.report.photo_rows(listing):
             self._add_photo(row)
 
-    def _add_defect(self, entry: Entry) -> None:
+    def _add_defect(self, entry: RegisterEntry) -> None:
         defect, physical = entry.defect, entry.physical
-        total = self.totals[Group(self.report.element_name(physical.element), defect.label, physical.state)]
+        total = self.totals[SummaryGroup(self.report.element_name(physical.element), defect.label, physical.state)]
         total.count += 1
         total.length_mm += defect.length_mm or 0
         if is_line(defect.label):

@@ -8,11 +8,11 @@ from typing import Any
 
 from bridgeseg.classes import top_first
 from bridgeseg.media.find import natural_key
-from bridgeseg.report.columns import REGISTER, Cell, Column, Entry, range_text
+from bridgeseg.report.columns import REGISTER, Cell, Column, RegisterEntry, range_text
 from bridgeseg.report.contents import Report, worst_first
 from bridgeseg.report.describing import decisions_on, place_text, sizes_of
 from bridgeseg.report.elements import rounded_up
-from bridgeseg.report.summary import Group, Summary, Total, worst_state
+from bridgeseg.report.summary import Summary, SummaryGroup, Total, worst_state
 from bridgeseg.report.words import class_text, counted, sentence
 
 WORST_LISTED = 10
@@ -84,7 +84,7 @@ def decisions(summary: Summary) -> Table:
 def worst_defects(summary: Summary) -> Table:
     units = summary.report.units
 
-    def sizes(entry: Entry) -> str:
+    def sizes(entry: RegisterEntry) -> str:
         named = [f"{name} {text}" for name, text in sizes_of(entry.defect, units).items()]
         return ", ".join(filter(None, (*named, place_text(entry, units))))
 
@@ -98,28 +98,28 @@ def _naming(report: Report) -> list[Column]:
 
 
 def _said(report: Report) -> Column:
-    def said(entry: Entry) -> str:
+    def said(entry: RegisterEntry) -> str:
         remarks = {**decisions_on(entry, report.units), "Note": entry.defect.note}
         return "\n".join(f"{name}: {text}" for name, text in remarks.items() if text)
 
     return Column("decision", "Decision", "text", said)
 
 
-def _by(summary: Summary, key: Callable[[Group], Any]) -> dict[Any, list[tuple[Group, Total]]]:
+def _by(summary: Summary, key: Callable[[SummaryGroup], Any]) -> dict[Any, list[tuple[SummaryGroup, Total]]]:
     groups = defaultdict(list)
     for group, total in summary.totals.items():
         groups[key(group)].append((group, total))
     return groups
 
 
-def _counts(members: list[tuple[Group, Total]]) -> list[Cell]:
+def _counts(members: list[tuple[SummaryGroup, Total]]) -> list[Cell]:
     by_state: Counter[int | None] = Counter()
     for group, total in members:
         by_state[group.state[1]] += total.count
     return [by_state.total(), *(by_state[state] for state in _STATES)]
 
 
-def _sizes(members: list[tuple[Group, Total]]) -> list[Cell]:
+def _sizes(members: list[tuple[SummaryGroup, Total]]) -> list[Cell]:
     totals = [total for _, total in members]
     return [sum(one.length_mm for one in totals) or None, sum(one.area_mm2 for one in totals) or None]
 

@@ -8,7 +8,7 @@ from functools import cache
 from PIL import Image, ImageDraw, ImageFont
 
 from bridgeseg.errors import InputError
-from bridgeseg.report.columns import REGISTER, Column, Entry, columns_of
+from bridgeseg.report.columns import REGISTER, Column, RegisterEntry, columns_of
 from bridgeseg.report.contents import Report
 from bridgeseg.report.fonts import font_bytes, needs_font, one_line
 from bridgeseg.report.pictures import halved
@@ -37,7 +37,7 @@ def register_columns(summary: Summary) -> list[Column]:
     return [every[key] for key in dict.fromkeys((*_PLACE, *sizes, *_PRINTED, *_THEN, *every)) if key in every]
 
 
-def _repair_of(summary: Summary) -> Callable[[Entry], str | None]:
+def _repair_of(summary: Summary) -> Callable[[RegisterEntry], str | None]:
     cracks = {crack.id for crack in summary.takeoff.cracks}
     return lambda entry: "crack" if entry.id in cracks else None
 
@@ -54,7 +54,7 @@ def register(book: Book) -> None:
     book.listing(sheet, columns, entries, 1, MAX_THUMBNAILS)
 
 
-def _thumbnail(report: Report, entry: Entry) -> Image.Image | None:
+def _thumbnail(report: Report, entry: RegisterEntry) -> Image.Image | None:
     if entry.sighting is None:
         return None
     image = halved(report.inspection.picture_path(entry.photo.name, entry.sighting.id))

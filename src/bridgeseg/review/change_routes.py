@@ -12,7 +12,7 @@ from bridgeseg.review.job_routes import Folder, check_key
 from bridgeseg.review.replies import answer, as_json, as_picture
 from bridgeseg.review.session import Review
 from bridgeseg.store import is_inspection
-from bridgeseg.store.changes import Comparison, Verdict, picture_paths, save_verdict
+from bridgeseg.store.changes import InspectionComparison, Verdict, picture_paths, save_verdict
 from bridgeseg.store.edits import edits_lock
 
 
@@ -29,7 +29,9 @@ def add_change_routes(app: FastAPI, review: Review, key: str) -> None:
     def judge(asked: _Judged) -> None:
         with edits_lock(review.folder):
             review.reports.outdate()
-            save_verdict(review.folder, Comparison("", "", asked.before_identity), asked.defect_id, asked.verdict)
+            save_verdict(
+                review.folder, InspectionComparison("", "", asked.before_identity), asked.defect_id, asked.verdict
+            )
 
     @app.get("/api/comparison")
     def comparison() -> Response:

@@ -22,7 +22,7 @@ _ROWS_TRIED = 500  # In choosing the base.
 
 
 @dataclass(frozen=True)
-class Match:
+class NameMatch:
     names: Sequence[str] = ()  # None of them, for a file or folder that exists and is not being inspected.
     closeness: int = 0  # A closer row overrides the others.
 
@@ -49,17 +49,17 @@ class PhotoIndex:
 
         self._base = max(bases, key=merit, default=table.parent)
 
-    def match(self, written: str) -> Match | None:
+    def match(self, written: str) -> NameMatch | None:
         """Return the photos that a row's text means; None if it fits nothing. Raises InputError if it fits several."""
         if written == EVERY_PHOTO:
-            return Match(self._names)
+            return NameMatch(self._names)
         path = self._localised(written)
         match = self._at(self._base / path) or self._by_name(_key(path).lstrip("/"))
         if match and match.closeness == _OWN_ROW and len(match.names) > 1:
             exact = [name for name in match.names if f"/{path}".endswith(f"/{name}")]
             if len(exact) != 1:
                 raise InputError(f"{written} could be {' or '.join(match.names[:2])}. Write its folder and extension.")
-            return Match(exact, _OWN_ROW)
+            return NameMatch(exact, _OWN_ROW)
         return match
 
     def _add(self, name: str, full: str) -> None:
@@ -75,21 +75,21 @@ class PhotoIndex:
         path = _tidy(written)
         return path[len(self._moved_from) :].lstrip("/") if _is_foreign(path) else path
 
-    def _at(self, path: Path) -> Match | None:
+    def _at(self, path: Path) -> NameMatch | None:
         """Return what lies at a full path."""
         exists = _exists(path)
         for key in _key(str(path)), _key(os.path.realpath(path) if exists else str(path)):
             if key in self._folders:
-                return Match(self._folders[key], key.count("/") + 1)
+                return NameMatch(self._folders[key], key.count("/") + 1)
             if key in self._files:
-                return Match(self._files[key], _OWN_ROW)
-        return Match() if exists else None
+                return NameMatch(self._files[key], _OWN_ROW)
+        return NameMatch() if exists else None
 
-    def _by_name(self, key: str) -> Match | None:
+    def _by_name(self, key: str) -> NameMatch | None:
         """Return the folder that starts names so, as with several inputs, or the photos whose paths end so."""
         if key in self._folders:
-            return Match(self._folders[key], len(self._base.parts) + key.count("/") + 1)
-        return Match(self._endings[key], _OWN_ROW) if key in self._endings else None
+            return NameMatch(self._folders[key], len(self._base.parts) + key.count("/") + 1)
+        return NameMatch(self._endings[key], _OWN_ROW) if key in self._endings else None
 
 
 def _tidy(path: str) -> str:

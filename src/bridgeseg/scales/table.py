@@ -10,7 +10,7 @@ import msgspec
 
 from bridgeseg.errors import InputError
 from bridgeseg.media.cells import Cell, has_decimal_commas, number_of, text_of
-from bridgeseg.media.table import Entry, plain_heading, read_columns
+from bridgeseg.media.table import TableEntry, plain_heading, read_columns
 from bridgeseg.scales.matching import PhotoIndex
 from bridgeseg.scales.options import ScaleOptions
 
@@ -28,7 +28,7 @@ UNITS = {"mm_per_px": "mm/px", "distance_m": "m", "marker_mm": "mm", "focal_px":
 _COLUMN_OF = {spelling: column for column, spellings in HEADINGS.items() for spelling in spellings}
 
 
-class Row(msgspec.Struct, frozen=True):
+class ScaleRow(msgspec.Struct, frozen=True):
     """What the table says of one photo."""
 
     scale: ScaleOptions = ScaleOptions()
@@ -37,12 +37,12 @@ class Row(msgspec.Struct, frozen=True):
 
 
 @dataclass(frozen=True)
-class Table:
-    rows: dict[str, Row] = field(default_factory=dict)  # By photo name.
+class ScaleTable:
+    rows: dict[str, ScaleRow] = field(default_factory=dict)  # By photo name.
     warnings: tuple[str, ...] = ()
 
 
-def read_table(path: str | Path, photos: Mapping[str, str | Path] | Iterable[str]) -> Table:
+def read_table(path: str | Path, photos: Mapping[str, str | Path] | Iterable[str]) -> ScaleTable:
     """Read a CSV or XLSX table and match its rows to `photos`, which maps each photo's name to its full path.
 
     Names alone are taken as paths from the table's folder. A row may name a folder; a photo's own row then adds to
@@ -66,7 +66,7 @@ def read_table(path: str | Path, photos: Mapping[str, str | Path] | Iterable[str
         for what, items in (("columns not used", ignored), ("no such photo", unmatched), ("no row for", missing))
         if items
     )
-    return Table({name: _row(own) for name, own in layers.items()}, tuple(warnings))
+    return ScaleTable({name: _row(own) for name, own in layers.items()}, tuple(warnings))
 
 
 def _columns_of(headings: list[str]) -> list[str | None] | None:
@@ -80,7 +80,9 @@ def _columns_of(headings: list[str]) -> list[str | None] | None:
     return columns if len(list(filter(None, columns))) > 1 else None
 
 
-def _layers(path: Path, entries: list[Entry], index: PhotoIndex) -> tuple[dict[str, list[dict[str, Cell]]], list[str]]:
+def _layers(
+    path: Path, entries: list[TableEntry], index: PhotoIndex
+) -> tuple[dict[str, list[dict[str, Cell]]], list[str]]:
     """Return each photo's rows, from the outermost folder's to its own, and the names that fit nothing."""
     commas = has_decimal_commas(entry.cells.get(name, "") for entry in entries for name in UNITS)
     said: dict[str, dict[int, tuple[int, dict[str, Cell]]]] = defaultdict(dict)  # By photo, then by closeness.
@@ -104,7 +106,7 @@ def _layers(path: Path, entries: list[Entry], index: PhotoIndex) -> tuple[dict[s
     return {name: [values for _, (_, values) in sorted(own.items())] for name, own in said.items()}, unmatched
 
 
-def _row(layers: Iterable[dict[str, Cell]]) -> Row:
+def _row(layers: Iterable[dict[str, Cell]]) -> ScaleRow:
     """Combine rows from the outermost folder's to the photo's own. A closer source of scale replaces the others."""
     values: dict[str, Cell] = {}
     for layer in layers:
@@ -113,4 +115,4 @@ def _row(layers: Iterable[dict[str, Cell]]) -> Row:
         values |= layer
     scale = ScaleOptions(**{column: float(values[column]) for column in UNITS if column in values})
     texts = (re.sub(r"[\s\x00-\x1f]+", " ", text_of(values.get(name, ""))).strip() for name in ("element", "material"))
-    return Row(scale, *(text or None for text in texts))
+    return ScaleRow(scale, *(text or None for text in texts))

@@ -94,7 +94,7 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class InspectionComparison:
     before_title: str
     before_folder: str  # Reports do not print it.
     before_identity: str  # A digest of its photos, so that verdicts on one comparison do not pass to another.
@@ -125,14 +125,16 @@ def picture_paths(folder: Path, defect_id: str) -> tuple[Path, Path, Path]:
     return before, after, marked
 
 
-def save_comparison(folder: Path, comparison: Comparison) -> None:
+def save_comparison(folder: Path, comparison: InspectionComparison) -> None:
     write_atomic(folder / CHANGES / "changes.json", encode(comparison), durable=True)
 
 
-def read_comparison(register: Register) -> Comparison | None:
+def read_comparison(register: Register) -> InspectionComparison | None:
     """Return the stored comparison as the register and the engineer's verdicts have it now, if there is one."""
     folder = register.inspection.folder
-    stored = read_precious(folder / CHANGES / "changes.json", Comparison, "and run bridgeseg changes again", FORMAT)
+    stored = read_precious(
+        folder / CHANGES / "changes.json", InspectionComparison, "and run bridgeseg changes again", FORMAT
+    )
     if stored is None:
         return None
     listed = {one.id: one for one in register.defects(shapes=False) if one.sightings}
@@ -156,7 +158,7 @@ def read_verdicts(folder: Path) -> Verdicts:
     return read_precious(verdicts_path(folder), Verdicts, "to judge the changes anew", FORMAT) or Verdicts()
 
 
-def save_verdict(folder: Path, comparison: Comparison, defect_id: str, verdict: Verdict | None) -> None:
+def save_verdict(folder: Path, comparison: InspectionComparison, defect_id: str, verdict: Verdict | None) -> None:
     """Confirm or overrule one change, or with None take that back. Call with `edits_lock` held."""
     every = read_verdicts(folder).by_comparison
     own = every.get(comparison.before_identity, {}) | {defect_id: verdict}

@@ -13,7 +13,7 @@ from bridgeseg.files import write_atomic
 from bridgeseg.geometry import transformed
 from bridgeseg.grading import Rules, element_of
 from bridgeseg.records import Photo
-from bridgeseg.scales import Row, ScaleOptions
+from bridgeseg.scales import ScaleOptions, ScaleRow
 from bridgeseg.store.edits import edits_lock, put_edits_aside, read_edits, write_edits
 from bridgeseg.store.folder import SET_ASIDE, Inspection
 from bridgeseg.store.record import Given, encode_record, read_head, read_record
@@ -85,7 +85,7 @@ def _given(photo: Photo, settings: dict, rules: Rules) -> Given:
         return Given(options, element, material, no_overlap=no_overlap)
     # Whatever differs from the options came from the table, so giving the same options again leaves it as it is.
     said = msgspec.convert(settings.get("scale") or {}, ScaleOptions)
-    row = Row(
+    row = ScaleRow(
         options if options != said or (scale and scale.source == "table") else ScaleOptions(),
         photo.element if settings.get("element") else element,
         photo.material if settings.get("material") else material,

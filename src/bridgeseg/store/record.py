@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 import msgspec
 
 from bridgeseg.records import Line, Photo, Polygon, Scale
-from bridgeseg.scales import Row, ScaleOptions
+from bridgeseg.scales import ScaleOptions, ScaleRow
 from bridgeseg.store.sharing import shared
 from bridgeseg.store.staleness import digest
 from bridgeseg.store.versions import FORMAT, Versioned, decode_versioned, encode
@@ -23,7 +23,7 @@ class Given(msgspec.Struct, frozen=True):
     scale: ScaleOptions = ScaleOptions()
     element: str | None = None
     material: str | None = None
-    row: Row = Row()  # Of the table, which comes before the rest.
+    row: ScaleRow = ScaleRow()  # Of the table, which comes before the rest.
     no_overlap: bool = False
 
 

@@ -25,7 +25,7 @@ WHOLE_SHARE = 0.97  # Version 1 rounded, and counted the ragged rims of frames: 
 Span = tuple[float, float]  # From and to, in metres.
 
 
-class Stretch(msgspec.Struct, frozen=True):
+class CableStretch(msgspec.Struct, frozen=True):
     """The part of the cable that one unrolled picture shows."""
 
     photo: str
@@ -48,7 +48,7 @@ class Sheath(msgspec.Struct, frozen=True):
     """An unrolled sheath. In each picture, distance grows to the right and the clock downwards from 12."""
 
     diameter_mm: float
-    stretches: tuple[Stretch, ...] = ()
+    stretches: tuple[CableStretch, ...] = ()
     blind: tuple[Blind, ...] = ()
     uncertain: tuple[Span, ...] = ()  # Where the position along the cable is in doubt.
     notes: tuple[str, ...] = ()
@@ -124,13 +124,15 @@ def given_surfaces(inspection: "Inspection") -> list[Surface]:
     return [surface]
 
 
-def _side_by_side(lengths_m: dict[str, float]) -> tuple[Stretch, ...]:
+def _side_by_side(lengths_m: dict[str, float]) -> tuple[CableStretch, ...]:
     """Version 1 stored no places for views without motion."""
     ends = accumulate(lengths_m.values())
-    return tuple(Stretch(name, end - length, end) for (name, length), end in zip(lengths_m.items(), ends, strict=True))
+    return tuple(
+        CableStretch(name, end - length, end) for (name, length), end in zip(lengths_m.items(), ends, strict=True)
+    )
 
 
-def _placement(stretch: Stretch, width: int, height: int, axes: Axes) -> Placement:
+def _placement(stretch: CableStretch, width: int, height: int, axes: Axes) -> Placement:
     """Footprints do not overlap, so no two pictures' defects are taken for one: each was joined before it was cut."""
     left, right = (float(round(axes.x(metres))) for metres in (stretch.start_m, stretch.end_m))
     x, y = stretch.window[:2] if stretch.window else (0, 0)
@@ -157,7 +159,7 @@ def _outside(patches: Sequence[Blind], rings: Iterable[Blind]) -> Sequence[Blind
     return patches
 
 
-def _blind_of_version_1(stored: _Version1, stretches: Sequence[Stretch]) -> Iterator[Blind]:
+def _blind_of_version_1(stored: _Version1, stretches: Sequence[CableStretch]) -> Iterator[Blind]:
     """Put each metre's unseen share into its unseen rings, or over all of it where they cannot hold that much."""
     for metre in stored.metres if stretches else ():
         start_m, end_m = max(metre.start_m, stretches[0].start_m), min(metre.start_m + 1, stretches[-1].end_m)

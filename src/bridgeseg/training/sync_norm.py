@@ -13,7 +13,7 @@ from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
 
-class Total(torch.autograd.Function):
+class SumOverProcesses(torch.autograd.Function):
     """The sum of a tensor over all processes. Each process's loss depends on it, so gradients are summed too."""
 
     @staticmethod
@@ -23,7 +23,7 @@ class Total(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> Tensor:
-        return Total.apply(gradients[0])
+        return SumOverProcesses.apply(gradients[0])
 
 
 def shared_batch_norm(
@@ -39,8 +39,8 @@ def shared_batch_norm(
     """`functional.batch_norm` in training. Every process has a batch of the same size."""
     wide, over = maps.float(), [axis for axis in range(maps.ndim) if axis != 1]
     count = maps.numel() // maps.shape[1] * torch.distributed.get_world_size()
-    mean = Total.apply(wide.sum(over, keepdim=True)) / count
-    variance = Total.apply((wide - mean).square().sum(over, keepdim=True)) / count
+    mean = SumOverProcesses.apply(wide.sum(over, keepdim=True)) / count
+    variance = SumOverProcesses.apply((wide - mean).square().sum(over, keepdim=True)) / count
     if running_mean is not None and running_var is not None:
         running_mean.lerp_(mean.detach().flatten(), momentum)
         running_var.lerp_(variance.detach().flatten() * count / (count - 1), momentum)

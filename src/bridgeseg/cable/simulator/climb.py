@@ -10,12 +10,12 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from bridgeseg.cable.rays import Lens
+from bridgeseg.cable.rays import CylinderCamera
 from bridgeseg.cable.rig import Camera
 from bridgeseg.cable.simulator.filming import Filming
 from bridgeseg.cable.simulator.marks import LABELS
 from bridgeseg.cable.simulator.sound import Look, random_look
-from bridgeseg.cable.simulator.surface import Surface, TrueDefect
+from bridgeseg.cable.simulator.surface import SimulatedSheath, TrueDefect
 from bridgeseg.files import write_atomic
 from bridgeseg.media.video import write_video
 from bridgeseg.records import Rgb
@@ -54,7 +54,7 @@ def simulate(folder: Path, climb: Climb) -> list[TrueDefect]:
     """Write rig.toml, the videos and truth.json into `folder`, and return the true defects."""
     rng = np.random.default_rng(climb.seed)
     look = climb.look or random_look(rng, bare_share=0)
-    surface = Surface(rng, look, climb.diameter_mm, climb.distance_mm / climb.focal_px, PERIOD_MM)
+    surface = SimulatedSheath(rng, look, climb.diameter_mm, climb.distance_mm / climb.focal_px, PERIOD_MM)
     for label, along_m, clock in _random_defects(rng, climb) if climb.defects is None else climb.defects:
         surface.add_defect(rng, label, along_m * 1000, clock, longest_mm=110)
     along_mm = _way(rng, climb)
@@ -67,7 +67,7 @@ def simulate(folder: Path, climb: Climb) -> list[TrueDefect]:
     for index in range(climb.cameras):
         clock = 12 * index / climb.cameras or 12
         camera = Camera(f"cam{index}.mp4", clock, climb.distance_mm, climb.focal_px, climb.tilt_deg, climb.roll_deg)
-        filming = Filming(rng, Lens(camera, climb.diameter_mm / 2, *climb.size), surface, climb.robot_parts)
+        filming = Filming(rng, CylinderCamera(camera, climb.diameter_mm / 2, *climb.size), surface, climb.robot_parts)
         filming.mirror(along=not climb.up_the_frame, clock=not climb.clockwise)
         write_video(folder / camera.video, _frames(filming, along_mm, climb), climb.fps)
         lines += ["", "[[camera]]", *(f"{key} = {value!r}" for key, value in msgspec.to_builtins(camera).items())]

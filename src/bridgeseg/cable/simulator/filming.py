@@ -7,8 +7,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from bridgeseg.cable.rays import Lens
-from bridgeseg.cable.simulator.surface import Surface
+from bridgeseg.cable.rays import CylinderCamera
+from bridgeseg.cable.simulator.surface import SimulatedSheath
 from bridgeseg.records import Floats, Rgb
 from bridgeseg.render.noise import field, log_uniform
 
@@ -18,7 +18,9 @@ REACH_MM = 450  # Beyond this a tilted camera sees the sheath's last row drawn o
 class Filming:
     """Everything about a camera's picture that stays the same from frame to frame."""
 
-    def __init__(self, rng: Generator, lens: Lens, surface: Surface, robot_parts: bool = True) -> None:
+    def __init__(
+        self, rng: Generator, lens: CylinderCamera, surface: SimulatedSheath, robot_parts: bool = True
+    ) -> None:
         self.rng, self.surface, self.lens = rng, surface, lens
         crude = surface.look.crude
         x, y = np.arange(lens.width, dtype=np.float32)[None], np.arange(lens.height, dtype=np.float32)[:, None]

@@ -11,7 +11,7 @@ NEAR_MM = 20  # Beyond half a defect's size and 2% of the way there, a finding t
 
 
 @dataclass(frozen=True)
-class Outcome:
+class DefectOutcome:
     """One true defect, and the findings that are nearest to it."""
 
     true: TrueDefect
@@ -35,7 +35,7 @@ class Outcome:
 
 def score(
     truth: Sequence[TrueDefect], found: Sequence[Defect], diameter_mm: float
-) -> tuple[list[Outcome], list[Defect]]:
+) -> tuple[list[DefectOutcome], list[Defect]]:
     """Return each true defect's outcome, and the false alarms. Findings are matched by place, whatever their class."""
 
     def beyond_mm(defect: Defect, true: TrueDefect) -> float:
@@ -49,7 +49,7 @@ def score(
         gaps = {true: beyond_mm(defect, true) for true in truth}
         nearest = min(gaps, key=gaps.__getitem__, default=None)
         (claims[nearest] if nearest and gaps[nearest] < NEAR_MM else false_alarms).append(defect)
-    return [Outcome(true, tuple(defects)) for true, defects in claims.items()], false_alarms
+    return [DefectOutcome(true, tuple(defects)) for true, defects in claims.items()], false_alarms
 
 
 def _hours(defect: Defect, true: TrueDefect) -> float:

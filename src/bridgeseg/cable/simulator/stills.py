@@ -9,12 +9,12 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from bridgeseg.cable.rays import Lens
+from bridgeseg.cable.rays import CylinderCamera
 from bridgeseg.cable.rig import Camera
 from bridgeseg.cable.simulator.filming import Filming
 from bridgeseg.cable.simulator.marks import LABELS
 from bridgeseg.cable.simulator.sound import Look, random_look
-from bridgeseg.cable.simulator.surface import Surface
+from bridgeseg.cable.simulator.surface import SimulatedSheath
 from bridgeseg.cable.simulator.swatches import Swatches
 from bridgeseg.records import Rgb
 from bridgeseg.render.noise import log_uniform
@@ -31,7 +31,7 @@ def stills(
     native_mm = log_uniform(rng, 0.11, 0.33)
     look = look or random_look(rng, bare_share=0.08)
     look = replace(look, grain=look.grain * log_uniform(rng, 0.9, 1.7))  # Coarse grain is what misleads a network.
-    surface = Surface(rng, look, diameter_mm, max(native_mm, diameter_mm / 850), 650 * native_mm, swatches)
+    surface = SimulatedSheath(rng, look, diameter_mm, max(native_mm, diameter_mm / 850), 650 * native_mm, swatches)
     rows, view_mm = round(900 * native_mm / surface.mm), 540 * native_mm
     for _ in range(rng.choice([0, 5, 9, 14], p=[0.06, 0.24, 0.4, 0.3])):
         label = str(rng.choice(LABELS, p=[0.36, 0.24, 0.22, 0.18]))
@@ -50,7 +50,7 @@ def stills(
         yield frame, labels * filming.visible
 
 
-def _random_lens(rng: Generator, diameter_mm: float, native_mm: float) -> Lens:
+def _random_lens(rng: Generator, diameter_mm: float, native_mm: float) -> CylinderCamera:
     focal_px = rng.uniform(450, 1000)
     tilt_deg = rng.uniform(-50, 50) if rng.random() < 0.25 else 0
     roll_deg = rng.choice([0, rng.normal(0, 5), 90, rng.uniform(0, 360)], p=[0.62, 0.13, 0.15, 0.1])
@@ -58,4 +58,4 @@ def _random_lens(rng: Generator, diameter_mm: float, native_mm: float) -> Lens:
     camera = Camera("", 12, distance_mm, focal_px, tilt_deg, float(roll_deg))
     # Frames are cut to the cable and a little of the landscape, which is all that a crop can learn from.
     half_px = focal_px * math.tan(math.asin(diameter_mm / (diameter_mm + 2 * camera.distance_mm)))
-    return Lens(camera, diameter_mm / 2, int(np.clip(2 * half_px + 100, 544, 960)) // 16 * 16, 540)
+    return CylinderCamera(camera, diameter_mm / 2, int(np.clip(2 * half_px + 100, 544, 960)) // 16 * 16, 540)

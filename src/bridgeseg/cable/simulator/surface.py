@@ -26,7 +26,7 @@ class TrueDefect:
     length_mm: float | None
 
 
-class Surface:
+class SimulatedSheath:
     """A sheath whose sound pattern repeats every `period_mm`, with defects wherever they are added."""
 
     def __init__(

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
 from bridgeseg.nets.layers import enlarge
-from bridgeseg.nets.trans_dcn.heads import Head
+from bridgeseg.nets.trans_dcn.heads import DecoderHead
 from bridgeseg.nets.trans_dcn.mfa import MFA, after_projection
 
 
@@ -66,7 +66,7 @@ class FoldedMFA(nn.Module):
 class FoldedHead(nn.Module):
     """`Head`, with the context's share of the first 1x1 convolution applied before the context is enlarged."""
 
-    def __init__(self, head: Head, context_width: int) -> None:
+    def __init__(self, head: DecoderHead, context_width: int) -> None:
         super().__init__()
         weight = head.layers[0].get_parameter("weight")
         self.context = _conv(weight[:, :context_width])

@@ -33,7 +33,7 @@ def to_full_size(logits: Tensor, subpixel: bool) -> Tensor:
     return functional.pixel_shuffle(logits, STRIDE) if subpixel else enlarge(logits, STRIDE, corners=True)
 
 
-class Head(nn.Module):
+class DecoderHead(nn.Module):
     """The pyramid's 256@32 and ASFF's 128@128 to logits, classes@128."""
 
     def __init__(self, classes: int, options: TransDCNOptions) -> None:

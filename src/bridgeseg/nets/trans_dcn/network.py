@@ -10,7 +10,7 @@ from bridgeseg.nets.trans_dcn import mfa, spp_dcn
 from bridgeseg.nets.trans_dcn.asff import ASFF
 from bridgeseg.nets.trans_dcn.encoder import build_encoder
 from bridgeseg.nets.trans_dcn.folds import FoldedHead, FoldedMFA
-from bridgeseg.nets.trans_dcn.heads import Head, auxiliary_head, to_full_size
+from bridgeseg.nets.trans_dcn.heads import DecoderHead, auxiliary_head, to_full_size
 from bridgeseg.nets.trans_dcn.options import TransDCNOptions
 
 
@@ -24,7 +24,7 @@ class TransDCN(nn.Module):
         self.mfa: nn.Module = mfa.MFA(widths, fused, options.dropout) if options.mfa else mfa.LastStage(widths, fused)
         self.pyramid = spp_dcn.build_pyramid(fused, options)
         self.asff = ASFF(widths[:3], options.asff_width) if options.asff else None
-        self.head: nn.Module = Head(classes, options)
+        self.head: nn.Module = DecoderHead(classes, options)
         aux_inputs = fused if options.mfa else widths[2]
         self.aux_head = auxiliary_head(aux_inputs, fused // 4, classes) if options.aux else None
 
@@ -48,6 +48,6 @@ class TransDCN(nn.Module):
         net.aux_head = None
         if isinstance(net.mfa, mfa.MFA):
             net.mfa = FoldedMFA(net.mfa)
-        if isinstance(net.head, Head):
+        if isinstance(net.head, DecoderHead):
             net.head = FoldedHead(net.head, self.options.decoder_width)
         return net.eval()

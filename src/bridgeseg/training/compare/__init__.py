@@ -2,6 +2,6 @@
 
 from bridgeseg.training.compare.comparison import Comparison, read_comparison
 from bridgeseg.training.compare.report import write_report
-from bridgeseg.training.compare.trials import Outcome, run_trials
+from bridgeseg.training.compare.trials import TrialsOutcome, run_trials
 
-__all__ = ["Comparison", "Outcome", "read_comparison", "run_trials", "write_report"]
+__all__ = ["Comparison", "TrialsOutcome", "read_comparison", "run_trials", "write_report"]

@@ -14,7 +14,7 @@ from bridgeseg.files import replacing
 from bridgeseg.media.photo import read_photo
 from bridgeseg.segment import Segmenter
 from bridgeseg.training.compare.results import Result
-from bridgeseg.training.compare.table import Row
+from bridgeseg.training.compare.table import ArmRow
 from bridgeseg.training.pictures import save_figure, tinted
 
 CELL_PX = (320, 240)
@@ -25,7 +25,7 @@ def colour(index: int) -> tuple[float, ...]:
     return colormaps["tab20"](index % 10 * 2 + index // 10 % 2)
 
 
-def draw_accuracy_against_latency(rows: Sequence[Row], path: Path) -> None:
+def draw_accuracy_against_latency(rows: Sequence[ArmRow], path: Path) -> None:
     figure = Figure((8, 4.6), layout="constrained")
     axes = figure.subplots()
     for index, row in enumerate(rows):

@@ -14,7 +14,7 @@ from bridgeseg.training.compare.scores import Estimate, SeedMargins, estimate, m
 
 
 @dataclass(frozen=True)
-class Row:
+class ArmRow:
     arm: str
     parameters: int
     gmac: float
@@ -40,12 +40,14 @@ def margins_by_score(results: Mapping[str, list[Result]]) -> defaultdict[str, Se
     return margins
 
 
-def make_rows(arms: Sequence[Arm], results: Mapping[str, list[Result]], latency_ms: Mapping[str, float]) -> list[Row]:
+def make_rows(
+    arms: Sequence[Arm], results: Mapping[str, list[Result]], latency_ms: Mapping[str, float]
+) -> list[ArmRow]:
     """Return a row for each arm that has a result."""
     draws = {name: mean_over_seeds(seeds) for name, seeds in results.items()}
     margins = margins_by_score(results)
     return [
-        Row(
+        ArmRow(
             arm=arm.name,
             parameters=seeds[0].parameters,
             gmac=seeds[0].gmac,
@@ -70,7 +72,7 @@ def percent(score: Estimate | None, sign: str = "") -> str:
     return f"{value} ({low} to {high})"
 
 
-def markdown(title: str, rows: Sequence[Row], by_arm: Mapping[str, list[Result]]) -> str:
+def markdown(title: str, rows: Sequence[ArmRow], by_arm: Mapping[str, list[Result]]) -> str:
     """Return the page: what each arm scored, how it differs from its rival, and what it costs."""
     scores = [[row.arm, *map(percent, row.scores.values())] for row in rows]
     rest = [

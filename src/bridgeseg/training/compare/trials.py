@@ -37,7 +37,7 @@ SCORING_THREADS = 4
 
 
 @dataclass
-class Outcome:
+class TrialsOutcome:
     failures: list[str] = field(default_factory=list)  # One line for each trial that failed; the others went on.
     paused: bool = False
 
@@ -184,11 +184,11 @@ def run_trials(
     photo: Rgb | None = None,
     progress: Progress = lambda done, total: None,
     say: Say = lambda line: None,
-) -> Outcome:
+) -> TrialsOutcome:
     """Run whichever of `trials` are unfinished. `photo` is the one on which the networks' insides are drawn."""
     if comparison.data is None:
         raise UsageError("Name the dataset with --data, or as `data` at the top of the file.")
-    sitting, outcome = Sitting(stop_after_minutes, photo, say), Outcome()
+    sitting, outcome = Sitting(stop_after_minutes, photo, say), TrialsOutcome()
     dataset = with_test_split(comparison.data, trials[0].config.read)
     claim_folder(out, comparison.data)
     waiting = unfinished(comparison, trials, dataset, out)
