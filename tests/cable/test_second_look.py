@@ -1,6 +1,7 @@
 """The second look, on unrolled pictures of one metre that a stand-in for the network has marked."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import cycle, pairwise
 
 import cv2
@@ -11,7 +12,8 @@ from bridgeseg.cable.joining import group_pieces
 from bridgeseg.cable.second_look import with_novelty
 from bridgeseg.cable.sweep import Sweep, finish_tile
 from bridgeseg.cable.unrolling import SheathGrid, SheathMosaic
-from bridgeseg.cable.verdicts import judged
+from bridgeseg.cable.verdicts import confidence_of, judged
+from bridgeseg.geometry import regions_of
 
 GRID = SheathGrid(px_per_m=2000, rows=600)
 SHAPE = (GRID.rows, GRID.px_per_m)
@@ -130,6 +132,14 @@ def test_a_crack_along_a_weld_is_listed(verdicts):
     (listed,), _ = verdicts(25 * drawn(((0, 200), (2000, 200)), width=9) + 80 * crack, {"crack": crack})
 
     assert listed.label == "crack"
+
+
+def test_a_stout_mark_needs_more_novelty_than_a_slender_one():
+    shapes = drawn(((100, 100), (160, 100)), width=3), drawn(((100, 100), (140, 100)), width=21)
+    slender, stout = (replace(regions_of("scratch", mask)[0], confidence=0.7) for mask in shapes)
+
+    assert confidence_of(slender, 0.55, 0.7, GRID) > 0.5 > confidence_of(stout, 0.55, 0.7, GRID)
+    assert confidence_of(stout, 0.85, 0.7, GRID) > 0.5
 
 
 def test_a_dimple_is_doubtful_and_a_spall_among_dimples_is_listed(verdicts):

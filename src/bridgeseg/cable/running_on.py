@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from bridgeseg.cable.sweep import Sweep
 from bridgeseg.records import Floats, Mask
 
-ON_LINE_MM, LEAST_ON_LINE = 2.0, 0.7  # A candidate is straight if this share of it lies this near to one line.
+ON_LINE_MM, LEAST_ON_LINE = 2.0, 0.5  # A candidate is straight if this share of it lies this near to one line.
 REACH_MM, BLOCK_MM = 120, 10  # How far beyond each end the line is followed, and in what steps.
 PROFILE_MM, SHADING_MM = 2.5, 3  # Half the profile's width; and what is broader than this is taken off it.
 MOST_SLOPE = 0.04  # A short candidate's heading may be wrong by this much.

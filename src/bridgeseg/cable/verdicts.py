@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
 from bridgeseg.cable.joining import novelty_of, whole_region
@@ -21,7 +22,9 @@ from bridgeseg.segment.segmenter import COVERED_FACTOR
 LISTED_FROM = 0.5
 # The confidence is a logistic function of three things. Each has a value at which it says nothing, and a weight.
 PROBABILITY_WEIGHT = 9.0  # From the model's own threshold.
-NEUTRAL_NOVELTY, NOVELTY_WEIGHT = 0.44, 12.0
+NOVELTY_WEIGHT = 12.0
+# Wet patches and dirt are stout, and never quite alike, so a stout mark needs more novelty than a slender one.
+SLENDERNESSES, NEUTRAL_NOVELTIES = (7, 13), (0.72, 0.44)
 NEUTRAL_SIZE_MM, SIZE_WEIGHT = {"line": 14, "bar": 14, "area": 8}, 2.5  # On the logarithm of the size.
 MOST_FOR_SIZE = 1.0  # A rib is long too.
 # The share of its novelty that a line loses for running on. Not all: a scratch too can be metres long.
@@ -34,11 +37,18 @@ def is_large(region: Region, min_size_px: float) -> bool:
     return bool(max(region.mask.shape) >= min_size_px and np.count_nonzero(region.mask) >= min_size_px**2 / 5)
 
 
+def slenderness_of(region: Region) -> float:
+    """Return a region's length over its width. Across a line, the mean distance to its edge is a quarter of that."""
+    padded = np.pad(region.mask, 1).view(np.uint8)
+    width_px = 4 * cv2.mean(cv2.distanceTransform(padded, cv2.DIST_L2, 3), padded)[0]
+    return cv2.countNonZero(padded) / width_px**2
+
+
 def confidence_of(region: Region, novelty: float, threshold: float, grid: SheathGrid) -> float:
     size = math.hypot(*region.mask.shape) * grid.mm / NEUTRAL_SIZE_MM[class_of(region.label).shape]
     log_odds = (
         PROBABILITY_WEIGHT * ((region.confidence or 0) - threshold)
-        + NOVELTY_WEIGHT * (novelty - NEUTRAL_NOVELTY)
+        + NOVELTY_WEIGHT * (novelty - np.interp(slenderness_of(region), SLENDERNESSES, NEUTRAL_NOVELTIES))
         + min(SIZE_WEIGHT * math.log(size), MOST_FOR_SIZE)
     )
     return 1 / (1 + math.exp(-log_odds))
@@ -50,8 +60,10 @@ def rule_lines() -> list[str]:
     return [
         f"outlined at a probability of {OUTLINE_PROBABILITY:g}, or at the threshold if that is lower",
         f"log odds: {PROBABILITY_WEIGHT:g} x (mean probability - threshold) + {NOVELTY_WEIGHT:g} x (novelty - "
-        f"{NEUTRAL_NOVELTY:g}) + {SIZE_WEIGHT:g} x ln(size / {sizes['line']} mm, or {sizes['area']} mm for an area); "
+        f"neutral) + {SIZE_WEIGHT:g} x ln(size / {sizes['line']} mm, or {sizes['area']} mm for an area); "
         f"the last term is at most {MOST_FOR_SIZE:g}",
+        f"the neutral novelty falls from {NEUTRAL_NOVELTIES[0]:g} to {NEUTRAL_NOVELTIES[1]:g} as length over width rises "
+        f"from {SLENDERNESSES[0]} to {SLENDERNESSES[1]}",
         f"a straight line that runs on beyond its ends loses {RUNNING_ON_DISCOUNT:.0%} of its novelty",
         f"listed from a confidence of {LISTED_FROM:g}, unless it lies on a larger defect",
         f"otherwise doubtful, the likeliest {MOST_DOUBTFUL} in a metre",
