@@ -21,7 +21,7 @@ from pathlib import Path
 BENCHMARKS = Path(__file__).resolve().parent
 ROOT = BENCHMARKS.parent
 PIECE_MINUTES = 9.0
-COMPARISON_MINUTES = 7.0  # Six of training, as the files say, and one to load and to score.
+COMPARISON_MINUTES = 7.0  # At most six of training, and one to load and to score.
 CHECKED = ("compact", "trans-dcn", "pid-mhenet")
 SETS, SEEDS = ("sheath", "concrete"), (0, 1, 2)
 UNUSED_WEIGHTS = ("blocks.4.", "conv_head.", "norm_head.", "classifier.")

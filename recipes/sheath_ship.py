@@ -6,13 +6,12 @@ from pathlib import Path
 
 import numpy as np
 from shipping import checked_onnx, round_to_half, write_model
-from soup import averaged
 
 from bridgeseg.datasets import load_sample, read_dataset
 from bridgeseg.segment.runtime import SHIPPED_FOLDER
 from bridgeseg.training.int8 import quantised
 from bridgeseg.training.plan import spread
-from bridgeseg.training.weights import continue_from, load_net, read_weights, save_weights
+from bridgeseg.training.weights import load_net, save_weights
 
 TERMS = (
     "Trained on simulated frames with pieces of public photos (CC0, CC BY 4.0, some none stated): see docs/cables.md."
@@ -35,13 +34,9 @@ def main() -> None:
     for name in "frames", "run":
         parser.add_argument(name, type=Path)
     parser.add_argument("--out", type=Path, default=SHIPPED_FOLDER)
-    parser.add_argument("--average-with", metavar="START", help="the model that RUN went on from")
     parser.add_argument("--float32", action="store_true")
     arguments = parser.parse_args()
     net, card = load_net(arguments.run)
-    if arguments.average_with:
-        start = continue_from(*read_weights(arguments.average_with), card)
-        net.load_state_dict(averaged(net.state_dict(), start.state_dict()))
     state = round_to_half(net)
     rules = {label: replace(rule, threshold=THRESHOLD) for label, rule in card.rules.items()}
     card = replace(card, rules=rules, terms=TERMS, training_data=TRAINING_DATA, table={})

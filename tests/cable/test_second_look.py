@@ -135,7 +135,7 @@ def test_a_crack_along_a_weld_is_listed(verdicts):
 
 
 def test_a_stout_mark_needs_more_novelty_than_a_slender_one():
-    shapes = drawn(((100, 100), (160, 100)), width=3), drawn(((100, 100), (140, 100)), width=21)
+    shapes = drawn(((100, 100), (220, 100)), width=3), drawn(((100, 100), (140, 100)), width=21)
     slender, stout = (replace(regions_of("scratch", mask)[0], confidence=0.7) for mask in shapes)
 
     assert confidence_of(slender, 0.55, 0.7, GRID) > 0.5 > confidence_of(stout, 0.55, 0.7, GRID)

@@ -62,8 +62,8 @@ def rule_lines() -> list[str]:
         f"log odds: {PROBABILITY_WEIGHT:g} x (mean probability - threshold) + {NOVELTY_WEIGHT:g} x (novelty - "
         f"neutral) + {SIZE_WEIGHT:g} x ln(size / {sizes['line']} mm, or {sizes['area']} mm for an area); "
         f"the last term is at most {MOST_FOR_SIZE:g}",
-        f"the neutral novelty falls from {NEUTRAL_NOVELTIES[0]:g} to {NEUTRAL_NOVELTIES[1]:g} as length over width rises "
-        f"from {SLENDERNESSES[0]} to {SLENDERNESSES[1]}",
+        f"the neutral novelty falls from {NEUTRAL_NOVELTIES[0]:g} to {NEUTRAL_NOVELTIES[1]:g} "
+        f"as length over width rises from {SLENDERNESSES[0]} to {SLENDERNESSES[1]}",
         f"a straight line that runs on beyond its ends loses {RUNNING_ON_DISCOUNT:.0%} of its novelty",
         f"listed from a confidence of {LISTED_FROM:g}, unless it lies on a larger defect",
         f"otherwise doubtful, the likeliest {MOST_DOUBTFUL} in a metre",
