@@ -22,7 +22,8 @@ from bridgeseg.classes import colour_of
 CLASSES = ("background", *LABELS)
 FIRST_SEED = 1_000_000  # Far from the seeds of the tests and the benchmark.
 VALIDATION_EVERY = 100
-MORE_PRINT, MORE_WELDS = 0.35, 0.2  # A frame shows a quarter of the sheath, and so seldom its one line of either.
+# The look-alikes that the simulator draws too seldom to learn from are added to these shares of the sheaths.
+MORE_PRINT, MORE_WELDS, MORE_WET = 0.2, 0.15, 0.3
 
 swatches_of = cache(read_swatches)  # Once in each process.
 
@@ -31,7 +32,10 @@ def look_of(number: int) -> Look:
     rng = np.random.default_rng([FIRST_SEED, number])
     look = random_look(rng, bare_share=0.08)
     return replace(
-        look, lettering=look.lettering or rng.random() < MORE_PRINT, seams=look.seams or rng.random() < MORE_WELDS
+        look,
+        lettering=look.lettering or rng.random() < MORE_PRINT,
+        seams=look.seams or rng.random() < MORE_WELDS,
+        wet=look.wet or rng.uniform(0.3, 1) * (rng.random() < MORE_WET),
     )
 
 
