@@ -40,6 +40,7 @@ SETTINGS = {
         "zoom": (0.75, 1.4),
         "rotation_deg": 10,
         "on_defect": 0.55,
+        "hsv": (0.12, 0.4, 0.0),  # Sheaths come in every colour.
         "lighting": 0.6,
         "blur_px": 0.9,
     },

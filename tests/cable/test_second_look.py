@@ -75,6 +75,14 @@ def test_a_crack_is_cut_from_ribs_that_the_network_takes_for_cracks_all_the_way(
     assert doubtful
 
 
+def test_a_crack_loses_the_bits_of_a_weld_that_the_network_found_beside_it(verdicts):
+    weld, crack = drawn(((0, 200), (2000, 200))), drawn(((1000, 208), (1040, 320)))
+
+    (listed,), _ = verdicts(np.maximum(35 * weld, 90 * crack), {"crack": crack | drawn(((990, 200), (1020, 200)))})
+
+    assert listed.box == pytest.approx((998, 206, 1043, 323), abs=2)
+
+
 @pytest.mark.parametrize(
     "lines",
     [

@@ -4,6 +4,7 @@ A scratch ends. This is a matched filter at full resolution, where a hairline st
 candidate's own cross profile is sought along its line.
 """
 
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,7 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bridgeseg.cable.sweep import Sweep
-from bridgeseg.records import Floats, Mask
+from bridgeseg.geometry import regions_of
+from bridgeseg.records import Floats, Mask, Region
+from bridgeseg.segment.judging import pixels_of, region_of
 
 ON_LINE_MM, LEAST_ON_LINE = 2.0, 0.5  # A candidate is straight if this share of it lies this near to one line.
 REACH_MM, BLOCK_MM = 120, 10  # How far beyond each end the line is followed, and in what steps.
@@ -22,6 +25,9 @@ SLACK_MM = 0.4  # Each block may lie this far aside, since frames do not join ex
 ALONG_STEP_MM = 0.5
 # Where a defect ends, grain alone reaches the first of these shares of its contrast. From the second, a line runs on.
 CHANCE_SHARE, SURE_SHARE = 0.15, 0.5
+STRAY_FROM = 0.5  # A line that runs on at both ends this surely is part of the sheath.
+MOST_LINES, LEAST_LINE_MM, ONE_LINE_SHARE = 3, 5, 0.98
+LEAST_LEFT_SHARE = 0.4  # With less, the candidate is a rib with some specks on it, and is judged as a rib.
 TILES_KEPT = 12
 
 
@@ -68,6 +74,33 @@ class LineFollower:
         profile, energy = np.median(itself, axis=0), max(float(np.median(np.square(itself).sum(axis=1))), 1)
         shares = [_correlation(blocks, profile, px_per_mm) / energy for blocks in (before, after)]
         return np.interp(shares, (CHANCE_SHARE, SURE_SHARE), (0, 1)).tolist()
+
+    def without_strays(self, region: Region) -> Region:
+        """Take from a defect the ribs or tape edges that cross it: near a crack, a network takes them for cracks too.
+
+        A region that is all one line is left as it is.
+        """
+        if fit_line(pixels_of(region), self._px_per_mm).holds.mean() > ONE_LINE_SHARE:
+            return region
+        # Each piece by itself shows a rib that runs beside a crack; all together, one that was found in short dashes.
+        pieces = regions_of(region.label, region.mask, region.x, region.y)
+        points = np.vstack([self._peeled(pixels_of(piece)) for piece in pieces])
+        points = self._peeled(points) if len(pieces) > 1 else points
+        if len(points) < LEAST_LEFT_SHARE * len(pixels_of(region)):
+            return region
+        return replace(region_of(region.label, points), confidence=region.confidence)
+
+    def _peeled(self, points: NDArray[np.int32]) -> NDArray[np.int32]:
+        """Return some points without the straight lines among them that run on, taking the strongest line first."""
+        kept = []
+        for _ in range(MOST_LINES):
+            if len(points) < LEAST_LINE_MM * self._px_per_mm:
+                break
+            holds = fit_line(points, self._px_per_mm).holds
+            if holds.any() and min(self.running_on(points[holds])) <= STRAY_FROM:
+                kept.append(points[holds])
+            points = points[~holds]
+        return np.vstack([*kept, points])
 
     def _blocks(self, line: np.ndarray, across: Floats) -> Floats:
         """Return the mean cross section of each block of a line, (N, 2), less its shading."""

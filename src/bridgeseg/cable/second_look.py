@@ -11,7 +11,7 @@ import numpy as np
 
 from bridgeseg.cable.pieces import Piece
 from bridgeseg.cable.reference import Contrasts, SheathReference, grown
-from bridgeseg.cable.running_on import LineFollower, fit_line
+from bridgeseg.cable.running_on import STRAY_FROM, LineFollower, fit_line
 from bridgeseg.cable.sweep import Sweep
 from bridgeseg.cable.unrolling import TILES_PER_M, SheathGrid
 from bridgeseg.classes import class_of
@@ -23,8 +23,7 @@ NORMAL_BELOW = 0.65  # A stretch of a line with less novelty may be part of the 
 SCRAP_BELOW = 0.4  # What is left of a piece that was cut goes with the normal part, if it has less novelty than this.
 UNKNOWN_NOVELTY = 0.5  # Of a hairline that cells of 1 mm do not tell from the grain.
 STRETCH_MM = 7  # A line's novelty is taken over stretches of this length.
-# A line is cut only where it is normal for this long, so that it does not break at a rib, and runs on this surely.
-LEAST_PART_MM, CUT_FROM = 20, 0.5
+LEAST_PART_MM = 20  # A line is cut only where it is normal for this long, so that it does not break at a rib.
 DASH_GAP_MM = 6  # Dashes this far apart are followed as one line.
 LINE_SHADING_MM, PATCH_SHADING_MM = 9, 25  # Contrast is against the sheath this near, which takes mottle out.
 LEAST_VARIANCE = 1.0  # In squared grey levels: that of rounding and compression.
@@ -136,6 +135,6 @@ def _long_lines(usual: Mask, cells: _Cells, follower: LineFollower) -> Mask:
         rows, columns = np.nonzero(line.mask & usual[top:bottom, left:right])
         if math.hypot(np.ptp(rows), np.ptp(columns)) >= LEAST_PART_MM:
             rows, columns = rows + top, columns + left
-            if min(follower.running_on(points := cells.pixels(rows, columns))) > CUT_FROM:
+            if min(follower.running_on(points := cells.pixels(rows, columns))) > STRAY_FROM:
                 kept[rows, columns] = fit_line(points, 1 / cells.grid.mm).holds
     return kept

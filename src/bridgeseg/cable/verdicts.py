@@ -77,6 +77,7 @@ def judged(groups: Iterable[Sequence[Piece]], swept: Sweep, min_size_px: float) 
         if is_large(region := whole_region(group, grid), min_size_px):
             novelty, threshold = novelty_of(group), threshold_of(region.label, swept.thresholds)
             if novelty and class_of(region.label).shape == "line":
+                region = follower.without_strays(region)
                 novelty *= 1 - RUNNING_ON_DISCOUNT * max(follower.running_on(pixels_of(region)))
             confidence = confidence_of(region, novelty, threshold, grid)
             regions.append(replace(region, confidence=round(confidence, 3), doubtful=confidence < LISTED_FROM))
