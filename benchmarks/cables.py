@@ -140,7 +140,7 @@ if __name__ == "__main__":
     parser.add_argument("what", choices=("accuracy", "speed"))
     parser.add_argument("folder", type=Path)
     parser.add_argument("--family", choices=("first", "second"), default="first")
-    parser.add_argument("--first-seed", type=int, default=3008)
+    parser.add_argument("--first-seed", type=int, default=4000)
     parser.add_argument("--climbs", type=int, default=48)
     parser.add_argument("--length-m", type=float, default=1.0)
     parser.add_argument("--model", default="sheath")

@@ -1,9 +1,9 @@
-"""Turn the results of `python3 tasks.py gpu` into a verdict on each of the papers' claims.
+"""Turn the results of the papers' comparisons into a verdict on each of the papers' claims.
 
     python benchmarks/paper_claims.py [FOLDER] [--write]
 
-FOLDER is that run's output; by default, the results kept in comparisons/. --write keeps FOLDER's results there too,
-and puts the tables into docs/comparison.md.
+FOLDER holds `compare`'s output folders, each named as its file; by default, the results kept in comparisons/.
+--write keeps FOLDER's results there too, and puts the tables into docs/comparison.md.
 """
 
 import argparse
@@ -20,7 +20,7 @@ from bridgeseg.training.run_file import read_versioned
 ROOT = Path(__file__).resolve().parent.parent
 KEPT, PAGE = ROOT / "comparisons", ROOT / "docs" / "comparison.md"
 BEGIN, END = "<!-- benchmarks/paper_claims.py writes from here -->\n", "<!-- to here -->\n"
-NOT_RUN = "**Undecided:** this needs a GPU, and has not been run."
+NOT_RUN = "This needs a GPU, and has not been run."
 
 Results = dict[str, list[Result]]  # Each arm's seeds.
 
@@ -62,8 +62,7 @@ def in_compact(net: str, modules: dict[str, str]) -> list[Claim]:
 COMPARISONS = {
     "sheath-slim": (
         "Slim Trans-DCN, on simulated sheaths",
-        trans_dcn_claims("trans-dcn-slim", "segformer-slim")
-        + in_compact("trans-dcn-slim", {"spp-dcn": "SPP-DCN", "asff": "ASFF"}),
+        trans_dcn_claims("trans-dcn-slim", "segformer-slim") + in_compact("trans-dcn-slim", {"asff": "ASFF"}),
     ),
     "concrete-slim": (
         "Slim PID-MHENet, on four concrete defects",
@@ -116,17 +115,16 @@ def scores_table(results: Results) -> str:
         steps = round(sum(result.history.step for result in seeds) / len(seeds))
         miou = percent(estimate(draws["mIoU"], margins["mIoU"].score))
         rows.append([f"`{arm}`", miou, *classes.values(), f"{steps:,}"])
-    return grid(["Arm", "mIoU", *classes, "Steps"], rows)
+    return grid(["Arm", "mIoU", *classes, "Steps"], sorted(rows, key=lambda row: row[0].strip("`")))
 
 
 def section(title: str, claims: list[Claim], results: Results) -> str:
     if not results:
-        listed = "".join(f"- {claim.words}: +{claim.points}\n" for claim in claims if claim.points)
-        return f"### {title}\n\n{NOT_RUN} The paper's claims, with its gains in mIoU:\n\n{listed}"
+        return f"### {title}\n\n{NOT_RUN}\n"
     seeds = next(iter(results.values()))
     config = seeds[0].config
     method = (
-        f"Seeds: {len(seeds)}. Steps of {config['batch']} crops of {config['crop_px']} px, on {seeds[0].device}. "
+        f"{len(seeds)} seeds; steps of {config['batch']} crops of {config['crop_px']} px; device: {seeds[0].device}. "
         f"In %, on {sum(seeds[0].test_photos)} test photos from {len(seeds[0].test_photos)} sources."
     )
     return f"### {title}\n\n{method}\n\n{claims_table(claims, results)}\n\n{scores_table(results)}\n"

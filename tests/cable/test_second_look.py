@@ -12,7 +12,7 @@ from bridgeseg.cable.joining import group_pieces
 from bridgeseg.cable.second_look import with_novelty
 from bridgeseg.cable.sweep import Sweep, finish_tile
 from bridgeseg.cable.unrolling import SheathGrid, SheathMosaic
-from bridgeseg.cable.verdicts import confidence_of, judged
+from bridgeseg.cable.verdicts import confidences_of, judged, log_odds_of
 from bridgeseg.geometry import regions_of
 
 GRID = SheathGrid(px_per_m=2000, rows=600)
@@ -146,8 +146,14 @@ def test_a_stout_mark_needs_more_novelty_than_a_slender_one():
     shapes = drawn(((100, 100), (220, 100)), width=3), drawn(((100, 100), (140, 100)), width=21)
     slender, stout = (replace(regions_of("scratch", mask)[0], confidence=0.7) for mask in shapes)
 
-    assert confidence_of(slender, 0.55, 0.7, GRID) > 0.5 > confidence_of(stout, 0.55, 0.7, GRID)
-    assert confidence_of(stout, 0.85, 0.7, GRID) > 0.5
+    assert log_odds_of(slender, 0.55, 0.7, GRID) > 0 > log_odds_of(stout, 0.55, 0.7, GRID)
+    assert log_odds_of(stout, 0.85, 0.7, GRID) > 0
+
+
+def test_among_many_unclear_candidates_only_the_clear_ones_are_listed():
+    assert min(confidences_of([7] * 30 + [1, 2])) > 0.5
+    clear, *unclear = confidences_of([7] + [1, 2] * 6)
+    assert clear > 0.9 and max(unclear) < 0.5
 
 
 def test_a_dimple_is_doubtful_and_a_spall_among_dimples_is_listed(verdicts):
