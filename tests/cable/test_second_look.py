@@ -3,17 +3,22 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import cycle, pairwise
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from bridgeseg.cable.joining import group_pieces
+from bridgeseg.cable.running_on import LineFollower
 from bridgeseg.cable.second_look import with_novelty
 from bridgeseg.cable.sweep import Sweep, finish_tile
 from bridgeseg.cable.unrolling import SheathGrid, SheathMosaic
 from bridgeseg.cable.verdicts import confidences_of, judged, log_odds_of
 from bridgeseg.geometry import regions_of
+from bridgeseg.segment.judging import region_of
 
 GRID = SheathGrid(px_per_m=2000, rows=600)
 SHAPE = (GRID.rows, GRID.px_per_m)
@@ -140,6 +145,15 @@ def test_a_crack_along_a_weld_is_listed(verdicts):
     (listed,), _ = verdicts(25 * drawn(((0, 200), (2000, 200)), width=9) + 80 * crack, {"crack": crack})
 
     assert listed.label == "crack"
+
+
+@given(st.lists(st.tuples(st.integers(-50, 50), st.integers(0, 700)), min_size=1, max_size=60, unique=True))
+def test_no_scatter_of_pixels_runs_on_where_nothing_was_seen(points):
+    follower = LineFollower(Sweep(GRID, Path(), [], [], THRESHOLDS))
+    region = region_of("crack", np.array(points, np.int32))
+
+    assert follower.running_on(np.array(points)) == [0, 0]
+    assert follower.without_strays(region).mask.sum() == len(points)
 
 
 def test_a_stout_mark_needs_more_novelty_than_a_slender_one():

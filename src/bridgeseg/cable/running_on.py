@@ -64,9 +64,10 @@ class LineFollower:
         step_px = ALONG_STEP_MM * px_per_mm
         own = np.unique(((points[line.holds] - line.centre) @ line.along / step_px).round()) * step_px
         beyond = np.arange(0, REACH_MM * px_per_mm, step_px)
+        middle = own[np.abs(own - own[len(own) // 2]) <= 2 * REACH_MM * px_per_mm]  # Enough for a profile.
         itself, before, after = (
             self._blocks(line.centre + steps[:, None] * line.along, line.across)
-            for steps in (own, own[0] - beyond, own[-1] + beyond)
+            for steps in (middle, own[0] - beyond, own[-1] + beyond)
         )
         profile_px = round(PROFILE_MM * px_per_mm)
         itself = itself[:, self._half_px - profile_px : self._half_px + profile_px + 1]
@@ -88,7 +89,8 @@ class LineFollower:
         points = self._peeled(points) if len(pieces) > 1 else points
         if len(points) < LEAST_LEFT_SHARE * len(pixels_of(region)):
             return region
-        return replace(region_of(region.label, points), confidence=region.confidence)
+        rest = region_of(region.label, points)
+        return replace(rest, y=rest.y % self._swept.grid.rows, confidence=region.confidence)
 
     def _peeled(self, points: NDArray[np.int32]) -> NDArray[np.int32]:
         """Return some points without the straight lines among them that run on, taking the strongest line first."""
