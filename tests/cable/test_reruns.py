@@ -10,6 +10,7 @@ from bridgeseg.media.video import Video, write_video
 from bridgeseg.pipeline import update_register
 from bridgeseg.records import Region
 from bridgeseg.store import open_inspection
+from bridgeseg.store.sheath import read_sheath
 
 
 def judged(folder):
@@ -30,6 +31,17 @@ def test_a_released_folder_is_one_surface_before_and_after_its_upgrade(released)
     assert open_inspection(folder).register().surfaces == (before,)
     assert before.axes.along_m(0) == pytest.approx(-0.057, abs=1e-3) and before.height == 916
     assert judged(folder) == review != []
+
+
+@pytest.mark.parametrize("reviewed", [True, False])
+def test_a_released_folder_is_tracked_as_it_was_for_as_long_as_it_has_a_review(released, reviewed):
+    folder = released / "cable"
+    if not reviewed:
+        open_inspection(folder).edits_path("metre-000.jpg").unlink()
+
+    for _ in range(2):
+        inspect_cable(released / "climb/rig.toml", folder)
+        assert read_sheath(folder).plain_tracking == reviewed
 
 
 def test_a_review_outlasts_another_model_and_another_cable(released, tmp_path, monkeypatch):

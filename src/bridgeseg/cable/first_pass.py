@@ -61,15 +61,24 @@ class FirstPass:
     views: tuple[CameraView, ...]
     clockwise: bool
     notes: tuple[str, ...]
+    plain_tracking: bool
 
 
 def first_pass(
-    rig: Rig, footage: Sequence[Footage], strips: Sequence[Strip], pool: Executor, progress: Callable[[float], None]
+    rig: Rig,
+    footage: Sequence[Footage],
+    strips: Sequence[Strip],
+    plain: bool,
+    pool: Executor,
+    progress: Callable[[float], None],
 ) -> FirstPass:
-    """Play the recordings, and follow the robot. `progress` hears the share that is done."""
+    """Play the recordings, and follow the robot. `progress` hears the share that is done.
+
+    `plain` tracking matches every frame, and does not turn to the mottle.
+    """
     readings = read_odometer(Path(rig.odometer)) if rig.odometer else None
-    windows, periodic = _first_look(footage, strips, pool)
-    tracker, frames = Tracker(len(windows[0]), periodic), [array("d") for _ in footage]
+    windows, periodic = _first_look(footage, strips, plain, pool)
+    tracker, frames = Tracker(len(windows[0]), periodic, every_frame=plain), [array("d") for _ in footage]
     samples, stride = list[tuple[float, Sample]](), 1
     for count, shots in enumerate(play(footage, strips, _grain(windows, periodic), tracker, pool)):
         for shot in shots:
@@ -86,7 +95,7 @@ def first_pass(
     legs = tracker.legs * to_mm
     route, gaps = _route(rig, readings, legs, times_s), gaps_in(legs, times_s.min(), times_s.max())
     by_mottle_mm = 0.0
-    if (np.diff(gaps) > LEAST_GAP_S).any():
+    if not plain and (np.diff(gaps) > LEAST_GAP_S).any():
         apart = _apart(samples, route, strips[0].mm) if route else [sample for _, sample in samples]
         filled = with_gaps_filled(legs, gaps, _legs_by_mottle(footage, strips, apart, pool) * to_mm)
         route = _route(rig, readings, filled, times_s)
@@ -103,16 +112,18 @@ def first_pass(
             f"Over {by_mottle_mm / 1000:.1f} m the sheath shows no grain. That part of the way was measured by its "
             "mottle, which can be 3% off and shows no twist."
         )
-    return FirstPass(route, views, clockwise, (*route.notes, *notes))
+    return FirstPass(route, views, clockwise, (*route.notes, *notes), plain)
 
 
-def _first_look(footage: Sequence[Footage], strips: Sequence[Strip], pool: Executor) -> tuple[list[Floats], bool]:
+def _first_look(
+    footage: Sequence[Footage], strips: Sequence[Strip], plain: bool, pool: Executor
+) -> tuple[list[Floats], bool]:
     """Follow the robot a little way, and return each camera's window and whether the sheath is periodic.
 
     The windows leave out the robot's own parts: a mark could match their edges by chance.
     """
     insides = [strip.px_per_mm > 0 for strip in strips]
-    tracker, samples, due = Tracker(len(insides[0])), list[Sample](), 0.0
+    tracker, samples, due = Tracker(len(insides[0]), every_frame=plain), list[Sample](), 0.0
     grain = _grain([window_of(inside) for inside in insides], periodic=False)
     for shots in islice(play(footage, strips, grain, tracker, pool), FIRST_LOOK_FRAMES):
         if tracker.travelled >= due:

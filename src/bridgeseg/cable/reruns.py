@@ -20,8 +20,8 @@ from bridgeseg.media.photo import read_photo
 from bridgeseg.records import Box, Photo, Region, Rgb
 from bridgeseg.store import Inspection
 from bridgeseg.store.carry_over import MIN_SHARED
-from bridgeseg.store.edits import Decision, Edits, edits_lock, read_edits, settle_edits, write_edits
-from bridgeseg.store.sheath import CableStretch
+from bridgeseg.store.edits import Decision, Edits, edits_lock, has_edits, read_edits, settle_edits, write_edits
+from bridgeseg.store.sheath import CableStretch, read_sheath
 from bridgeseg.store.versions import DamagedError
 from bridgeseg.surfaces import Axes
 
@@ -48,6 +48,12 @@ def stored_identities(inspection: Inspection) -> dict[str, str]:
         with suppress(DamagedError):
             identities[name] = inspection.head(name).identity
     return identities
+
+
+def needs_plain_tracking(inspection: Inspection) -> bool:
+    """Tell whether a review lies on plainly tracked pictures. Any other tracking would move them away under it."""
+    earlier = read_sheath(inspection.folder)
+    return bool(earlier and earlier.plain_tracking and has_edits(inspection.folder))
 
 
 def identity_of_same(

@@ -14,7 +14,7 @@ from bridgeseg.cable.coverage import blind_patches, doubtful_span
 from bridgeseg.cable.first_pass import FirstPass, first_pass
 from bridgeseg.cable.footage import Footage
 from bridgeseg.cable.rays import CylinderCamera
-from bridgeseg.cable.reruns import stored_identities
+from bridgeseg.cable.reruns import needs_plain_tracking, stored_identities
 from bridgeseg.cable.rig import Rig, read_rig
 from bridgeseg.cable.rig_picture import rig_picture
 from bridgeseg.cable.second_look import with_novelty
@@ -63,7 +63,9 @@ def inspect_cable(
         single_threaded_libraries(),
         ThreadPoolExecutor(cores, thread_name_prefix="camera") as pool,
     ):
-        found = first_pass(rig, footage, strips, pool, lambda share: progress(0.35 * share, 1))
+        found = first_pass(
+            rig, footage, strips, needs_plain_tracking(inspection), pool, lambda share: progress(0.35 * share, 1)
+        )
         picture = rig_picture(footage, strips, [v.clear for v in found.views], found.clockwise)
         write_atomic(inspection.folder / RIG_PICTURE, encode_jpeg(picture))
         swept = sweep(rig, found, model, Path(scratch), pool, lambda share: progress(0.35 + share / 2, 1))
@@ -144,6 +146,7 @@ def _store(
         found.notes,
         route.placed,
         (earlier.identities if earlier else {}) | kept,
+        found.plain_tracking,
     )
     notes = _forget_others(inspection, cuts)
     # In this order, a run that is killed leaves no picture in a wrong place, and those it lacks count as not seen.

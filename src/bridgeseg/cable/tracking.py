@@ -15,6 +15,7 @@ BASELINE = 0.2  # Frames are matched to one reference for this share of a strip,
 LAGS = (1, 4, 1, 15)  # Once lost, earlier frames are tried in turn: near ones for a fast robot, far ones for a slow.
 MEMORY_S = 0.5
 SLACK_CELLS = 12
+LEG_NUMBERS = 4
 # While the robot is followed, frames are passed over as long as the next comes within this time and share of a strip.
 LONGEST_STEP_S, LONGEST_STRIDE = 0.085, 0.15
 
@@ -34,9 +35,11 @@ class Moment:
 class Tracker:
     """Takes moments in order, and notes each leg of the way that could be measured."""
 
-    def __init__(self, rows: int, periodic: bool = False, matcher: Matcher = shift_between) -> None:
+    def __init__(
+        self, rows: int, periodic: bool = False, matcher: Matcher = shift_between, every_frame: bool = False
+    ) -> None:
         self.periodic = periodic  # Whether the sheath has a pattern that fits at many shifts.
-        self._matcher = matcher
+        self._matcher, self._every_frame = matcher, every_frame
         self._baseline, self._longest_stride = BASELINE * rows, LONGEST_STRIDE * rows
         self._legs = array("d")
         self._recent: deque[Moment] = deque(maxlen=max(LAGS))
@@ -49,16 +52,16 @@ class Tracker:
     @property
     def legs(self) -> NDArray[np.float64]:
         """(N, 4): start and end in seconds, then the robot's way up the frame and to the right, in cells."""
-        return np.array(self._legs).reshape(-1, 4)
+        return np.array(self._legs).reshape(-1, LEG_NUMBERS)
 
     def can_wait_until(self, time_s: float) -> bool:
         """Tell whether the robot is followed so well that no moment is needed before this time."""
-        if len(self._legs) < 2 * 4 or self._last is not self._recent[-1]:
+        if self._every_frame or len(self._legs) < 2 * LEG_NUMBERS or self._last is not self._recent[-1]:
             return False
-        (_, earlier_end_s, _, _), (start_s, end_s, stride, _) = self._legs[-8:-4], self._legs[-4:]
+        (_, earlier_end_s, _, _), (start_s, end_s, stride, _) = np.reshape(self._legs[-2 * LEG_NUMBERS :], (2, -1))
         wait_s = time_s - end_s
         steady = earlier_end_s == start_s and abs(stride) * wait_s <= self._longest_stride * (end_s - start_s)
-        return steady and wait_s <= LONGEST_STEP_S
+        return bool(steady and wait_s <= LONGEST_STEP_S)
 
     def add(self, moment: Moment) -> None:
         if not self._recent:

@@ -92,6 +92,11 @@ def edits_path(folder: Path, name: str) -> Path:
     return folder / EDITS / f"{name}.json"
 
 
+def has_edits(folder: Path) -> bool:
+    """Tell whether any photo has been reviewed, counting the reviews that are put aside."""
+    return any((folder / EDITS).rglob("*.json"))
+
+
 def edits_lock(folder: Path) -> FileLock:
     """Return the lock to hold from reading a photo's edits to writing them; one thread may take it twice."""
     (folder / EDITS).mkdir(exist_ok=True)

@@ -54,6 +54,7 @@ class Sheath(msgspec.Struct, frozen=True):
     notes: tuple[str, ...] = ()
     placed: bool = True  # False: no motion was measured, and the metres only keep unrelated views apart.
     identities: dict[str, str] = {}  # From a digest of a picture's contents to an older identity that it kept.
+    plain_tracking: bool = True  # Whether the way was measured on every frame, and by grain alone.
     version: int = VERSION
 
 
