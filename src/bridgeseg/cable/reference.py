@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bridgeseg.records import Floats, Ints, Mask, Rgb
+from bridgeseg.segment.tiles import Mapper
 
 CORE_MM, MARGIN_MM = 20, 10  # A window is judged in its core, and matched with a margin round that.
 WINDOW_MM = CORE_MM + 2 * MARGIN_MM
@@ -35,6 +36,8 @@ OUTLIER_FACTOR = 2.5  # A speck with this many times the candidate's contrast mu
 PRINT_WINDOW_MM = (15, 3)  # Along and round.
 FAR = 1e30  # The distance of a place that is taken.
 LEAST_LENGTH_MM = 750  # A shorter reference needs as many matches on candidates as one of this length.
+
+_Window = tuple[int, int, tuple[NDArray[np.intp], NDArray[np.intp]]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,11 +69,13 @@ class SheathReference:
         energy += (self.noise - cv2.blur(energy, (CORE_MM, CORE_MM))).clip(0) + UNSEEN_PENALTY * self.noise * ~seen
         self._spectra = [self._spectrum(_wrapped(plane)) for plane in (self.grey, energy)]
 
-    def compare(self, found: Mask) -> Contrasts:
+    def compare(self, found: Mask, mapper: Mapper = map) -> Contrasts:
         """Compare some of the found cells with the rest of the sheath."""
         own, explained = np.zeros((2, *self.shape), np.float32)
         flanked = grown(found, FLANK_MM) & self.seen & (grown(found, 1) | ~self.covered)
-        for top, left, core in _windows(found):
+
+        def compare_window(place: _Window) -> None:
+            top, left, core = place
             rows, columns = (top + np.arange(WINDOW_MM)) % self.shape[0], left + np.arange(WINDOW_MM)
             window = np.ix_(rows, columns.clip(0, self.shape[1] - 1))
             inside = (columns >= 0) & (columns < self.shape[1])
@@ -81,6 +86,8 @@ class SheathReference:
             here = self.detail[y, x]
             normal = self._median_at(y - top + matches[:, :1], x - left + matches[:, 1:]) if len(matches) else 0
             own[y, x], explained[y, x] = np.square(here).mean(axis=1), (here * normal).mean(axis=1)
+
+        list(mapper(compare_window, _windows(found)))
         return Contrasts(own, explained, self.noise, self._busy_rows())
 
     def _busy_rows(self) -> Floats:
@@ -158,7 +165,7 @@ def _detail(picture: Rgb, seen: Mask, sound: Mask, shading_mm: int) -> Floats:
     return cv2.GaussianBlur((colours - shading) * seen[..., None], (3, 3), SMOOTHING_MM)
 
 
-def _windows(found: Mask) -> Iterator[tuple[int, int, tuple[NDArray[np.intp], NDArray[np.intp]]]]:
+def _windows(found: Mask) -> Iterator[_Window]:
     """Cover the found cells with cores. Yields each window's top and left, and the found cells of its core."""
     y, x = np.nonzero(found)
     while len(y):

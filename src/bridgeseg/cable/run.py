@@ -2,7 +2,8 @@
 
 import tempfile
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
+from importlib import import_module
 from importlib.metadata import version
 from itertools import product
 from pathlib import Path
@@ -68,10 +69,11 @@ def inspect_cable(
         )
         picture = rig_picture(footage, strips, [v.clear for v in found.views], found.clockwise)
         write_atomic(inspection.folder / RIG_PICTURE, encode_jpeg(picture))
+        pool.submit(import_module, "scipy.cluster.hierarchy")  # For the joining, which would wait for it alone.
         swept = sweep(rig, found, model, Path(scratch), pool, lambda share: progress(0.35 + share / 2, 1))
         swept.pieces = with_novelty(swept, pool)
         run = save_run(inspection.folder, _run_of(inspection, model))
-        notes = _store(inspection, rig, found, swept, run, lambda share: progress(0.85 + 0.15 * share, 1))
+        notes = _store(inspection, rig, found, swept, run, pool, lambda share: progress(0.85 + 0.15 * share, 1))
         place_and_link(inspection, cores)
         problems = {path: line for one in footage for path, line in one.problems.items()}
         for line in filter(None, (*problems.values(), *notes, *map(coverage_text, given_surfaces(inspection)))):
@@ -131,7 +133,13 @@ def _run_of(inspection: Inspection, model: Segmenter) -> Run:
 
 
 def _store(
-    inspection: Inspection, rig: Rig, found: FirstPass, swept: Sweep, run: str, progress: Callable[[float], None]
+    inspection: Inspection,
+    rig: Rig,
+    found: FirstPass,
+    swept: Sweep,
+    run: str,
+    pool: Executor,
+    progress: Callable[[float], None],
 ) -> list[str]:
     """Replace an earlier run's pictures and findings, and return what the user has to be told."""
     route, earlier = found.route, read_sheath(inspection.folder)
@@ -151,7 +159,7 @@ def _store(
     notes = _forget_others(inspection, cuts)
     # In this order, a run that is killed leaves no picture in a wrong place, and those it lacks count as not seen.
     write_sheath(inspection.folder, sheath)
-    save_stretches(inspection, rig, route, swept, cuts, run, progress)
+    save_stretches(inspection, rig, route, swept, cuts, run, pool, progress)
     _prune_frames(inspection)
     return [*sheath.notes, *notes]
 

@@ -18,6 +18,7 @@ from bridgeseg.classes import class_of
 from bridgeseg.geometry import regions_of
 from bridgeseg.records import Floats, Ints, Mask, Region
 from bridgeseg.segment.judging import pixels_of
+from bridgeseg.segment.tiles import Mapper
 
 NORMAL_BELOW = 0.65  # A stretch of a line with less novelty may be part of the sheath.
 SCRAP_BELOW = 0.4  # What is left of a piece that was cut goes with the normal part, if it has less novelty than this.
@@ -40,11 +41,14 @@ def with_novelty(swept: Sweep, pool: Executor) -> list[Piece]:
     for piece in swept.pieces:
         by_tile[piece.x // swept.grid.tile_px].append(piece)
 
+    # The cores share the metres or, where there is only one, its windows.
+    over_lengths, over_windows = (pool.map, map) if len(lengths) > 1 else (map, pool.map)
+
     def judge(tiles: Ints) -> list[Piece]:
         pieces = [piece for number in tiles for piece in by_tile.get(number, ())]
-        return list(_judged(pieces, tiles.tolist(), swept)) if pieces else []
+        return list(_judged(pieces, tiles.tolist(), swept, over_windows)) if pieces else []
 
-    return [piece for pieces in pool.map(judge, lengths) for piece in pieces]
+    return [piece for pieces in over_lengths(judge, lengths) for piece in pieces]
 
 
 @dataclass(frozen=True)
@@ -81,7 +85,7 @@ class _Cells:
         return (np.column_stack([x + left, y + top]) / self.grid.mm + (self.left, 0)).astype(int) if len(x) else None
 
 
-def _judged(pieces: Sequence[Piece], tiles: Sequence[int], swept: Sweep) -> Iterator[Piece]:
+def _judged(pieces: Sequence[Piece], tiles: Sequence[int], swept: Sweep, mapper: Mapper) -> Iterator[Piece]:
     cells, (picture, seen) = _Cells(swept.grid, tiles[0] * swept.grid.tile_px), swept.overview(tiles)
     everything = cells.under(pieces, seen.shape)
     for are_lines in True, False:
@@ -89,7 +93,7 @@ def _judged(pieces: Sequence[Piece], tiles: Sequence[int], swept: Sweep) -> Iter
         if not own:
             continue
         found, shading_mm = cells.under(own, seen.shape), LINE_SHADING_MM if are_lines else PATCH_SHADING_MM
-        comparison = SheathReference(picture, seen, everything, shading_mm).compare(found)
+        comparison = SheathReference(picture, seen, everything, shading_mm).compare(found, mapper)
         novelties = _novelties(comparison, found)
         normal = _long_lines(found & (novelties < NORMAL_BELOW) & are_lines, cells, LineFollower(swept))
         novelties *= 1 - PRINT_DISCOUNT * _on_print(comparison, found)

@@ -4,11 +4,13 @@ import math
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
+from bridgeseg.cable.footage import ahead
 from bridgeseg.cable.joining import group_pieces
 from bridgeseg.cable.reruns import (
     claims_of,
@@ -78,11 +80,12 @@ def save_stretches(
     swept: Sweep,
     cuts: Sequence[PlannedPicture],
     run: str,
+    pool: Executor,
     progress: Callable[[float], None],
 ) -> None:
     """Save a photo for each cut, with the review that it had."""
     grid, reviews = swept.grid, [review_of(inspection, cut.stretch.photo, cut.identity) for cut in cuts]
-    every = zip(cuts, reviews, _regions_by_cut(cuts, reviews, rig, swept), strict=True)
+    every = zip(cuts, reviews, ahead(_regions_by_cut(cuts, reviews, rig, swept), pool), strict=True)
     for done, (cut, review, regions) in enumerate(every, 1):
         name, (width, height) = cut.stretch.photo, _size(cut, regions, review, grid.rows)
         picture, scale = swept.picture(cut.left, cut.left + width, height), Scale(grid.mm, "rig", SCALE_ERROR)
