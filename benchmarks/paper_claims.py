@@ -62,7 +62,7 @@ def in_compact(net: str, modules: dict[str, str]) -> list[Claim]:
 COMPARISONS = {
     "sheath-slim": (
         "Slim Trans-DCN, on simulated sheaths",
-        trans_dcn_claims("trans-dcn-slim", "segformer-slim") + in_compact("trans-dcn-slim", {"asff": "ASFF"}),
+        trans_dcn_claims("trans-dcn-slim", "segformer-slim") + in_compact("trans-dcn-slim", {}),
     ),
     "concrete-slim": (
         "Slim PID-MHENet, on four concrete defects",
