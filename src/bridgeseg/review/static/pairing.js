@@ -22,6 +22,7 @@ function draw() {
   $("#pairing-hint").textContent = left === right
     ? `Click one spot in both photos, twice or more and far apart; four times if the views differ in angle. ${pairs} so far.`
     : `Click spot ${pairs + 1} in ${sides[left > right ? 1 : 0].photo.name}.`;
+  if (sides.some((side) => !side.size)) $("#pairing-hint").textContent = "Loading the photos…";
   $("#link").disabled = pairs < LEAST_PAIRS || left !== right;
   $("#unpin").disabled = !clicks.length;
 }
@@ -44,11 +45,15 @@ async function show(side, photo) {
   Object.assign(side, { photo, size: null });
   side.viewer.world.removeAll();
   for (const one of sides) one.points.length = clicks.length = 0;
+  draw();
   const picture = await load(photo);
   if (side.photo !== photo) return;
-  side.size = [picture.width, picture.height];
-  side.viewer.addTiledImage({ tileSource: tileSourceOf(picture), width: picture.width, success: () => side.viewer.viewport.goHome(true) });
-  draw();
+  const success = () => {
+    side.viewer.viewport.goHome(true);
+    side.size = [picture.width, picture.height]; // Only now does a click land where it seems to.
+    draw();
+  };
+  side.viewer.addTiledImage({ tileSource: tileSourceOf(picture), width: picture.width, success });
 }
 
 export function pair() {
