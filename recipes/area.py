@@ -16,7 +16,6 @@ import cv2
 import numpy as np
 import open_sets
 from look_alikes import marked_wall, rough_wall, tagged_bridges
-from soup import averaged
 from stains import pasted_spall, seeping_wall, spalled_wall, stained_wall, wall_scene
 from tight_labels import disc
 from writing import write_scenes
@@ -210,7 +209,9 @@ def rendered_sets(data: Path, sets: dict[str, Dataset], beside: Path, fold: int 
 def average_with_start(weights: Path, start: str) -> None:
     """Weight averaging keeps most of what was learnt, and what the start knew of walls unlike the rendered ones."""
     learnt, card = read_weights(weights)
-    save_weights(weights, averaged(learnt, read_weights(start)[0]), replace(card, options=card.options | AVERAGED))
+    before = read_weights(start)[0]
+    mean = {name: (own + before[name]) / 2 if own.is_floating_point() else own for name, own in learnt.items()}
+    save_weights(weights, mean, replace(card, options=card.options | AVERAGED))
 
 
 def main() -> None:

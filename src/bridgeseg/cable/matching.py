@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from bridgeseg.geometry.peaks import parabola_peak
 from bridgeseg.records import Floats, Mask
 
 TWIST_CELLS = 12
@@ -143,8 +144,3 @@ def _summit(surface: Floats, row: int, column: int) -> tuple[float, float] | Non
     if peak < 0.6 * surface[row, column] or peak <= max(before, after):
         return None
     return best + parabola_peak(before, peak, after), TWIST_CELLS
-
-
-def parabola_peak(before: float, peak: float, after: float) -> float:
-    """Return how far from the middle of three values their true peak lies."""
-    return (after - before) / (2 * (2 * peak - before - after))

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bridgeseg.cable.fixed_parts import temporal_median
-from bridgeseg.cable.matching import parabola_peak
+from bridgeseg.geometry.peaks import parabola_peak
 from bridgeseg.records import Floats, Mask
 
 COARSE_ROWS, COARSE_COLUMNS = 4, 8  # A strip's cells in one coarse cell.

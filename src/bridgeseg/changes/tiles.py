@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bridgeseg.geometry.peaks import parabola_peak
 from bridgeseg.media.gaps import HasGaps
 from bridgeseg.media.pixels import Pixels, shrink, shrink_factor
 from bridgeseg.records import Floats, Mask, Rgb
@@ -150,6 +151,6 @@ def _peak(scores: Floats) -> Floats:
     y, x = np.unravel_index(scores.argmax(), scores.shape)
     place = np.array([x, y], float)
     for axis, line, at in (0, scores[y], x), (1, scores[:, x], y):
-        if 0 < at < len(line) - 1 and (curvature := line[at - 1] - 2 * line[at] + line[at + 1]) < 0:
-            place[axis] += (line[at - 1] - line[at + 1]) / (2 * curvature)
+        if 0 < at < len(line) - 1 and line[at - 1] - 2 * line[at] + line[at + 1] < 0:
+            place[axis] += parabola_peak(*line[at - 1 : at + 2])
     return place
