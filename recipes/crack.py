@@ -23,9 +23,9 @@ from bridgeseg.training.plan import Weighted
 from bridgeseg.training.run import train_on
 
 CRACK = ("crack",)
-SCENES = 3600
+SCENES = 7000
 SETTINGS = {
-    "steps": 11000,
+    "steps": 18000,
     "batch": 12,
     "crop_px": 224,
     "zoom": 1.0,
@@ -36,7 +36,7 @@ SETTINGS = {
     "optimiser": {"rate": 2e-3, "weight_decay": 0.05},
     "loss": {"cross_entropy": 2.0, "centreline": 0.3},
     "augment": {
-        "zoom": (0.6, 1.9),
+        "zoom": (0.5, 1.9),
         "on_defect": 0.5,
         "hsv": (0.06, 0.6, 0),
         "blur": 0.3,

@@ -5,18 +5,21 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from drawn_cracks import add_crack, least_depth
+from finishes import denoised, flakes, spray, stipple
 from numpy.random import Generator
 
 from bridgeseg.datasets import Sample, load_labels, load_sample
 from bridgeseg.datasets.samples import fit
 from bridgeseg.records import IGNORE
-from bridgeseg.render.cracks import Crack, draw_cracks, random_cracks
-from bridgeseg.render.distractors import add_distractors, strokes
-from bridgeseg.render.noise import Field, blur, clouds, field, log_uniform
+from bridgeseg.render.distractors import add_distractors, rough_seam
+from bridgeseg.render.noise import Field, blur, field, log_uniform
 from bridgeseg.render.surface import concrete, photograph
 from bridgeseg.segment.scaling import resized
 
 SIDE = 448
+FINISHES = {stipple: 0.2, flakes: 0.1, rough_seam: 0.1}  # Each with its probability in a scene.
+SPRAYED_SHARE, DENOISED_SHARE = 0.12, 0.3
 
 
 @dataclass(frozen=True)
@@ -65,24 +68,6 @@ def background(rng: Generator, photos: Backgrounds) -> list[np.ndarray]:
     return [*piece(rng, rgb, [labels["crack"]], zoom), everywhere]
 
 
-def least_depth(rng: Generator, picture: Field, blur_px: float, noise: float) -> float:
-    """Return a crack's contrast, from barely visible to obvious against this picture's own texture."""
-    grey = blur(picture.mean(2), max(blur_px, 0.8))
-    texture = 1.5 * float(np.median(np.abs(grey - blur(grey, 5))[::4, ::4])) + 0.45 * noise + 0.5
-    return log_uniform(rng, 1.8, 12) * texture / max(float(grey.mean()), 30)
-
-
-def stain_banks(
-    rng: Generator, picture: Field, cracks: list[Crack], tones: tuple[float, float], widest_px: float
-) -> None:
-    """Lay a ragged, grainy band along the cracks: dirt and damp where the tone is negative, lime where positive."""
-    shape = picture.shape[:2]
-    band = blur(strokes(shape, [crack.points for crack in cracks], log_uniform(rng, 6, widest_px)), 4)
-    band = np.clip((band * (1 + 0.4 * clouds(rng, shape, 24, 0.7)) - 0.35) * rng.uniform(1.5, 6), 0, 1)
-    tone = rng.uniform(*tones) + rng.uniform(0.02, 0.14) * clouds(rng, shape, 8, 0.9)[..., None]
-    picture *= (1 + band[..., None] * (tone + rng.uniform(0, 0.06) * np.array([1, 0.2, -1.2]))).astype(np.float32)
-
-
 def transplant(rng: Generator, picture: Field, donors: list[Sample], depth: float) -> np.ndarray:
     """Darken the picture as a real crack darkens its own wall, but by about `depth`; return its mask."""
     rgb, labels = load_sample(donors[rng.integers(len(donors))])
@@ -98,30 +83,15 @@ def transplant(rng: Generator, picture: Field, donors: list[Sample], depth: floa
     return drawn > 0
 
 
-def add_crack(rng: Generator, picture: Field, blur_px: float, noise: float, widest_px: float = 45) -> np.ndarray:
-    """Draw a crack, now and then between stained banks or filled with something pale; return its mask."""
-    width_px = log_uniform(rng, 0.6, 4.5) if rng.random() < 0.86 else log_uniform(rng, 4.5, widest_px)
-    needed = least_depth(rng, picture, blur_px, noise)
-    survives = min(1.0, width_px / (2.5 * np.hypot(max(blur_px, 0.8), 0.4)))  # What blur leaves of its contrast.
-    if needed / survives > 0.9:
-        width_px *= min(2.5, needed / survives / 0.9)
-    depth = np.clip(needed / survives, min(0.1 + 0.045 * width_px, 0.65), 0.92)
-    cracks, kind = random_cracks(rng, picture.shape, width_px), rng.random()
-    if kind < 0.22:
-        stain_banks(rng, picture, cracks, (-0.4, 0.45), widest_px)
-        depth = max(depth, rng.uniform(0.3, 0.6))
-    elif kind < 0.27:
-        mask = draw_cracks(rng, shade := np.ones_like(picture), cracks, max(float(depth), 0.3))
-        picture *= 2 - shade
-        return mask
-    return draw_cracks(rng, picture, cracks, float(depth))
-
-
 def scene(seed: int, photos: Backgrounds) -> tuple[np.ndarray, np.ndarray]:
     rng = np.random.default_rng(seed)
     picture, labels, surface = background(rng, photos)
     blur_px, noise = log_uniform(rng, 0.35, 1.7), log_uniform(rng, 0.5, 6)
     before = picture.copy()
+    for finish, probability in FINISHES.items():
+        # A coat would hide the photo's own cracks.
+        if rng.random() < probability and not (finish is stipple and labels.any()):
+            finish(rng, picture)
     add_distractors(rng, picture)
     labels[(labels == 1) & (np.abs(picture - before).max(2) > 40)] = IGNORE
     uncracked = picture.copy()
@@ -132,9 +102,12 @@ def scene(seed: int, photos: Backgrounds) -> tuple[np.ndarray, np.ndarray]:
             crack = add_crack(rng, picture, blur_px, noise)
         labels[crack & (surface == 1)] = 1
     picture = np.where(surface[..., None] == 1, picture, uncracked)
+    if rng.random() < SPRAYED_SHARE:
+        spray(rng, picture)
     if rng.random() < 0.15:
         # Part of another scene in front, so that a photo's general look says nothing about whether it has cracks.
         front, its_labels, _ = bridge_piece(rng, photos)
         hidden = field(rng, picture.shape, 500) > 0.4
         picture[hidden], labels[hidden] = front[hidden], its_labels[hidden]
-    return photograph(rng, picture, blur_px, noise, rng.choice([0, rng.uniform(0.3, 1.5)])), labels
+    rgb = photograph(rng, picture, blur_px, noise, rng.choice([0, rng.uniform(0.3, 1.5)]))
+    return denoised(rng, rgb) if rng.random() < DENOISED_SHARE else rgb, labels

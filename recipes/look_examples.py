@@ -7,8 +7,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 import open_sets
-from crack_scenes import add_crack
 from crack_windows import reduced
+from drawn_cracks import add_crack
 from numpy.random import Generator
 from traced_walls import traced_walls
 

@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 import cv2
 import numpy as np
-from crack_scenes import SIDE, stain_banks
+from crack_scenes import SIDE
+from drawn_cracks import stain_banks
 from look_alikes import real_piece
 from numpy.random import Generator
 from tight_labels import disc
