@@ -130,6 +130,15 @@ def test_a_table_of_the_whole_site_serves_one_of_its_folders(site, table_at, row
     assert {name: row.scale.mm_per_px for name, row in read_table(path, sources).rows.items()} == expected
 
 
+def test_a_name_alone_means_the_inspected_photo_and_not_its_namesake_in_a_folder_above(site):
+    (site / "0003.jpg").touch()
+    (site / "pier/t.csv").write_text("photo,mm_per_px\n0003.jpg,1\n")
+
+    table = read_table(site / "pier/t.csv", {"deck/0003.jpg": site / "pier/deck/0003.jpg"})
+
+    assert list(table.rows) == ["deck/0003.jpg"]
+
+
 @pytest.mark.parametrize("row", ["abutment/0001.jpg", "D:\\May\\abutment\\0001.jpg", "north/pier/0001.jpg"])
 def test_a_row_of_another_folder_is_never_taken_for_a_photo_of_the_same_name(site, row):
     (site / "t.csv").write_text(f"photo,mm_per_px\n{row},1\n")

@@ -42,8 +42,14 @@ class PhotoIndex:
         bases = sorted({base for folder in inputs for base in (folder, *folder.parents)})
         tried = [self._localised(text) for text in written[:: len(written) // _ROWS_TRIED + 1]]
 
+        def leads_somewhere(base: Path, path: str) -> bool:
+            match = self._at(base / path)
+            # Cameras repeat their names, so a photo's namesake in some folder above is no sign of the base.
+            namesake = "/" not in path and _key(path) in self._endings and base != table.resolve().parent
+            return match is not None and (bool(match.names) or not namesake)
+
         def merit(base: Path) -> tuple[int, int, bool, int]:
-            found = [path for path in tried if self._at(base / path) is not None]
+            found = [path for path in tried if leads_somewhere(base, path)]
             explained = {*found, *(path for path in tried if _key(path) in self._endings)}
             return len(explained), len(found), bool(found) and base == table.resolve().parent, len(base.parts)
 
