@@ -14,6 +14,7 @@ import numpy as np
 import open_sets
 from PIL import Image
 from tight_labels import disc
+from writing import fill_once
 
 from bridgeseg.datasets import Dataset, ReadOptions, Sample, load_sample, read_dataset
 from bridgeseg.geometry import paint_onto
@@ -82,17 +83,14 @@ def traced(probability: ProbabilityMap, tiles: list[str]) -> ProbabilityMap:
 
 def traced_walls(model: Segmenter, data: Path, out: Path) -> Dataset:
     walls = open_sets.cast_walls(data, ("crack",))
-    if not (out / "classes.txt").exists():
-        (out / "masks").mkdir(parents=True, exist_ok=True)
-        tiles = json.loads((data / "cast-walls/tiles.json").read_text())
+    tiles = json.loads((data / "cast-walls/tiles.json").read_text())
 
-        def trace(sample: Sample) -> None:
-            labels = traced(taught(model, load_sample(sample)[0]), tiles[sample.photo.stem])
-            Image.fromarray(labels).save(out / "masks" / f"{sample.photo.stem}.png", compress_level=1)
+    def trace(sample: Sample) -> None:
+        labels = traced(taught(model, load_sample(sample)[0]), tiles[sample.photo.stem])
+        Image.fromarray(labels).save(out / "masks" / f"{sample.photo.stem}.png", compress_level=1)
 
-        with ThreadPoolExecutor(allowed_cores()) as pool:
-            list(pool.map(trace, walls.samples))
-        (out / "classes.txt").write_text("background\ncrack\n")
+    with ThreadPoolExecutor(allowed_cores()) as pool:
+        fill_once(out, ("crack",), lambda: list(pool.map(trace, walls.samples)))
     dataset = read_dataset(out, ReadOptions(photos=str((data / "cast-walls/images").resolve())))
     splits = {sample.name: sample.split for sample in walls.samples}
     samples = tuple(replace(sample, split=splits[sample.name]) for sample in dataset.samples)

@@ -20,13 +20,18 @@ CLASSES_FILE = "classes.txt"  # Written last, so it marks a folder as complete.
 LEAST_QUALITY, QUALITIES = 70, 27  # Of the JPEG files.
 
 
-def write_dataset(out: Path, classes: Sequence[str], fill: Callable[[], object]) -> Dataset:
-    """Let `fill` write into `images` and `masks`, unless the folder is complete. All of it is for training."""
+def fill_once(out: Path, classes: Sequence[str], fill: Callable[[], object]) -> None:
+    """Let `fill` write into `images` and `masks`, unless the folder is complete."""
     if not (out / CLASSES_FILE).exists():
         for folder in "images", "masks":
             (out / folder).mkdir(parents=True, exist_ok=True)
         fill()
         (out / CLASSES_FILE).write_text("\n".join(("background", *classes)) + "\n")
+
+
+def write_dataset(out: Path, classes: Sequence[str], fill: Callable[[], object]) -> Dataset:
+    """Fill a folder once, and read all of it for training."""
+    fill_once(out, classes, fill)
     count_into = {"exposed_rebar": "spalling"} if "exposed_rebar" in classes else {}
     return open_sets.all_training(read_dataset(out, ReadOptions(count_into=count_into)))
 

@@ -10,6 +10,7 @@ import shapely
 from numpy.typing import NDArray
 
 from bridgeseg.geometry import transformed
+from bridgeseg.geometry.peaks import parabola_peak
 from bridgeseg.placing.features import local_contrast
 from bridgeseg.placing.planes import shape_of, shared_ring, zoom_at, zooming
 from bridgeseg.placing.views import View
@@ -28,7 +29,7 @@ _EARLY_OCTAVES = 0.3  # A smaller level is taken a little before its size is rea
 _SMOOTHING_PX = 0.7
 _MOST_BOX_RATIO = 3  # Of the box round a slanting overlap to the pixels that are asked for.
 _PATCH_OVERHANG_PX = 1.5
-_LEAST_ENERGY, _LEAST_CURVATURE = 1e-3, 1e-6
+_LEAST_ENERGY = 1e-3
 _PEAK_RADIUS_PX = 3
 
 
@@ -172,5 +173,5 @@ def _peaks(maps: Floats) -> tuple[Floats, Floats, Floats]:
     lead = peak - np.where(away, maps, -1).max((1, 2))
     before = np.column_stack([maps[each, row, column - 1], maps[each, row - 1, column]])
     after = np.column_stack([maps[each, row, column + 1], maps[each, row + 1, column]])
-    vertex = (after - before) / np.maximum(2 * (2 * peak[:, None] - before - after), _LEAST_CURVATURE)  # Of a parabola.
+    vertex = parabola_peak(before, peak[:, None], after)
     return np.column_stack([column, row]) - SEARCH_PX + vertex.clip(-1, 1), peak, lead
