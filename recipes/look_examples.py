@@ -9,6 +9,7 @@ import numpy as np
 import open_sets
 from crack_windows import reduced
 from drawn_cracks import add_crack
+from finishes import board_seams, flakes, spray, stipple
 from numpy.random import Generator
 from traced_walls import traced_walls
 
@@ -22,7 +23,7 @@ from bridgeseg.segment import Segmenter
 from bridgeseg.segment.card import DetectionRule
 from bridgeseg.segment.judging import pixels_of, proposed, region_of
 from bridgeseg.segment.scaling import ProbabilityMap
-from bridgeseg.segment.second_look import Looker, opinions_on, places_of
+from bridgeseg.segment.second_look import Looker, opinions_on, places_of, wide_view
 from bridgeseg.training.config import Augment
 from bridgeseg.training.lighting import recolour
 
@@ -30,8 +31,12 @@ CRACK = ("crack",)
 NEAR_PX = 11  # The side of the square round a labelled pixel in which a candidate is on the label.
 MARKED_SIDE_PX = 1000
 BLUR_PX, NOISE = 0.6, 1.5
-STAINS = (distractors.drips, distractors.patches, distractors.patches, leak, lime)
-MARKS = (distractors.scribble, distractors.scribble, distractors.writing, distractors.formwork, distractors.cables)
+STAINS = (distractors.drips, distractors.patches, distractors.pores, leak, lime, flakes, spray, stipple)
+MARKS = (
+    *(distractors.scribble, distractors.writing, board_seams) * 2,
+    *(distractors.formwork, distractors.rough_seam, distractors.scratches, distractors.cables),
+)
+MARKED_VIEWS = 3  # Of each large photo.
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,11 @@ class Example:
     grid: tuple[int, int]  # Rows and columns of patches.
     patches: np.ndarray  # The flat indices of those that are kept, ascending.
     features: np.ndarray
+    grey: np.ndarray  # The wide view.
+
+    @property
+    def kind(self) -> str:
+        return f"marked {self.family}" if self.marks else self.family
 
     def spread(self, values: np.ndarray) -> ProbabilityMap:
         """Return `probabilities` or `truth` as a plane."""
@@ -78,14 +88,14 @@ def example(
     candidates = [each for each in candidates if (near[*pixels_of(each).T[::-1]] != IGNORE).mean() > 0.5]
     if not candidates + marks:
         return None
-    features = opinions_on(Pyramid(rgb), candidates + marks, looker)
+    features = opinions_on(view := wide_view(Pyramid(rgb)), rgb.shape, candidates + marks, looker)
     pixels, grid = [pixels_of(each) for each in candidates + marks], features.shape[:2]
     x, y = (every := np.concatenate(pixels)).T
     patches = np.unique(patches_of(every, rgb.shape, grid))
     kept = features.reshape(-1, features.shape[2])[patches].astype(np.float16)
-    split = len(candidates)
+    split, grey = len(candidates), cv2.cvtColor(view, cv2.COLOR_RGB2GRAY)
     return Example(
-        family, name, plane.shape, pixels[:split], pixels[split:], plane[y, x], near[y, x], grid, patches, kept
+        family, name, plane.shape, pixels[:split], pixels[split:], plane[y, x], near[y, x], grid, patches, kept, grey
     )
 
 
@@ -96,9 +106,11 @@ def marked(rng: Generator, rgb: Rgb, labels: ProbabilityMap) -> tuple[Rgb, Proba
     picture, labels, marks = rgb[window].astype(np.float32), labels[window].copy(), []
     for index in rng.choice(len(STAINS), 3):
         STAINS[index](rng, picture)
+        if STAINS[index] is stipple:  # The wall's own cracks may or may not show through.
+            labels[labels == 1] = IGNORE
     for _ in range(rng.integers(1, 3)):
         labels[add_crack(rng, picture, BLUR_PX, NOISE, widest_px=70)] = 1
-    for index in rng.choice(len(MARKS), 3):
+    for index in rng.choice(len(MARKS), 2):
         before = picture[..., 1].copy()
         MARKS[index](rng, picture)
         if len(darker := np.argwhere(before - picture[..., 1] > 25)) > 100:
@@ -117,7 +129,7 @@ def views(sample: Sample, rng: Generator) -> Iterator[tuple[Rgb, ProbabilityMap,
         rgb, labels = (np.ascontiguousarray(each.swapaxes(0, 1)) for each in reduced(rgb, labels, 0.5))
         rgb = recolour(rng, rgb, Augment(hsv=(0.1, 0.8, 0), lighting=1.2))
         yield rgb, labels, []
-        yield marked(rng, rgb, labels)
+        yield from (marked(rng, rgb, labels) for _ in range(MARKED_VIEWS))
     elif "tunnel-tiles" in folders and rng.random() < 0.4:
         # Their leaks and dirt hold few cracks, and a crack in them is no less real.
         yield marked(rng, rgb, labels)

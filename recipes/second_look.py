@@ -25,7 +25,16 @@ from bridgeseg.segment import load_model
 from bridgeseg.segment.card import METADATA_KEY, DetectionRule
 from bridgeseg.segment.judging import growth_of, length_px, pixels_of, region_of
 from bridgeseg.segment.runtime import SHIPPED_FOLDER, open_session
-from bridgeseg.segment.second_look import ENCODER_FILE, LOOK_FILE, TRIAL_FEED, LookCard, evidence, looker_of, stretches
+from bridgeseg.segment.second_look import (
+    ENCODER_FILE,
+    LOOK_FILE,
+    TRIAL_FEED,
+    LookCard,
+    PhotoEvidence,
+    evidence,
+    looker_of,
+    stretches,
+)
 
 BLOCKS = (6, 9)
 PENALTY = 0.3  # On the head's squared weights, against the mean loss. Strong, so that it holds on other walls.
@@ -69,8 +78,8 @@ def balanced(weights: np.ndarray, groups: Sequence[object]) -> np.ndarray:
 
 
 def fit_head(training: Sequence[Example]) -> Head:
-    """Cracks and false lines weigh the same in each family, so that the look of a wall says nothing."""
-    rows = [(*patch, example.family) for example in training for patch in labelled_patches(example)]
+    """Cracks and false lines weigh the same in each kind of photo, so that the look of a wall says nothing."""
+    rows = [(*patch, example.kind) for example in training for patch in labelled_patches(example)]
     features, truth, weights, families = map(np.array, zip(*rows, strict=True))
     weights = balanced(weights, families)
     for family in np.unique(families):
@@ -87,27 +96,29 @@ def fit_head(training: Sequence[Example]) -> Head:
 def stretches_of(example: Example, head: Head, rule: DetectionRule) -> Iterator[Stretch]:
     opinions = np.full(example.grid, np.nan, np.float32)
     opinions.flat[example.patches] = example.features @ head[0] + head[1]
-    plane, truth, growth = (
-        example.spread(example.probabilities),
-        example.spread(example.truth),
-        growth_of(rule, example.shape),
-    )
+    truth, growth = example.spread(example.truth), growth_of(rule, example.shape)
+    seen = PhotoEvidence(example.spread(example.probabilities), opinions, example.grey, growth)
     for whole in (region_of("crack", pixels) for pixels in example.candidates):
         for stretch in stretches(whole, opinions, example.shape, CUT, rule.link_px * growth):
-            if example.family == "walls" and max(stretch.mask.shape) < TILE_PX:
+            if example.kind == "walls" and max(stretch.mask.shape) < TILE_PX:
                 continue  # Labels of whole tiles cannot say whether so short a stretch is the tile's crack.
             labels = truth[*pixels_of(stretch).T[::-1]]
             if len(judged := labels[labels != IGNORE]) > len(labels) / 2:
-                terms = evidence(stretch, whole, plane, opinions, growth)
-                yield Stretch(example.family, terms, length_px(stretch.mask) / growth, float(judged.mean()))
+                terms = evidence(stretch, whole, seen)
+                yield Stretch(
+                    "marked" if example.marks else example.family,
+                    terms,
+                    length_px(stretch.mask) / growth,
+                    float(judged.mean()),
+                )
 
 
 def held_out(everything: Sequence[Example], rule: DetectionRule) -> Iterator[Stretch]:
-    """Yield the stretches of unmarked photos once for each folding, judged by a head that did not see their fold."""
+    """Yield every stretch once for each folding, judged by a head that did not see their fold."""
     for fold_of in FOLDINGS:
         for fold in dict.fromkeys(map(fold_of, everything)):
             head = fit_head([example for example in everything if fold_of(example) != fold])
-            for example in (example for example in everything if fold_of(example) == fold and not example.marks):
+            for example in (example for example in everything if fold_of(example) == fold):
                 yield from stretches_of(example, head, rule)
 
 

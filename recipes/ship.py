@@ -64,7 +64,7 @@ def chosen(
 
 
 def crack_card(card: ModelCard) -> ModelCard:
-    working = replace(card.working, tile_px=1536, overlap_px=128, wide_zoom=0.25, mirror_px=2000)
+    working = replace(card.working, tile_px=1536, overlap_px=128, wide_zoom=0.25, mirror_px=2000, scout_px=2000)
     return replace(card, rules={"crack": CRACK_RULE}, working=working, scores={})
 
 

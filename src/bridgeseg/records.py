@@ -5,8 +5,9 @@ centre of the first pixel is (0.5, 0.5). An unknown size is `None`, never a gues
 """
 
 import math
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +22,7 @@ Point = tuple[float, float]
 Line = tuple[Point, ...]
 Polygon = tuple[Line, ...]  # The outer ring, then its holes.
 Box = tuple[int, int, int, int]  # Left, top, right, bottom; right and bottom are exclusive.
+Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]  # `map`, or a thread pool's.
 
 UNLISTED = ("rejected", "doubtful")  # The statuses of defects that count nowhere.
 IGNORE = 255  # In a label plane of 0 and 1: a pixel that nobody judged.

@@ -13,8 +13,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from bridgeseg.records import Floats, Ints, Mask, Rgb
-from bridgeseg.segment.tiles import Mapper
+from bridgeseg.records import Floats, Ints, Mapper, Mask, Rgb
 
 CORE_MM, MARGIN_MM = 20, 10  # A window is judged in its core, and matched with a margin round that.
 WINDOW_MM = CORE_MM + 2 * MARGIN_MM

@@ -16,9 +16,8 @@ from bridgeseg.cable.sweep import Sweep
 from bridgeseg.cable.unrolling import TILES_PER_M, SheathGrid
 from bridgeseg.classes import class_of
 from bridgeseg.geometry import regions_of
-from bridgeseg.records import Floats, Ints, Mask, Region
+from bridgeseg.records import Floats, Ints, Mapper, Mask, Region
 from bridgeseg.segment.judging import pixels_of
-from bridgeseg.segment.tiles import Mapper
 
 NORMAL_BELOW = 0.65  # A stretch of a line with less novelty may be part of the sheath.
 SCRAP_BELOW = 0.4  # What is left of a piece that was cut goes with the normal part, if it has less novelty than this.

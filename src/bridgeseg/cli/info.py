@@ -69,6 +69,8 @@ def describe(card: "ModelCard", excludes: dict[str, tuple[str, ...]]) -> Iterato
         scale += f", and at {working.wide_zoom:g} and {working.wide_zoom**2:g} of that for wide lines"
     if working.mirror_px:
         scale += f"; mirrored too, up to {working.mirror_px**2 / 1e6:g} MP"
+    if working.scout_px:
+        scale += f"; above {working.scout_px**2 / 1e6:g} MP at half size, and in full only along the lines seen there"
     yield f"{card.net} ({card.precision}), at {scale}; model format {card.format_version}"
     if working.wide_zoom:
         yield f"  {wide_line_rule()}"

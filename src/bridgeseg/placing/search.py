@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from bridgeseg.placing.planes import zoom_at
 from bridgeseg.placing.shortlist import Shortlist
 from bridgeseg.placing.verifying import overlap_of
 from bridgeseg.placing.views import View
+from bridgeseg.records import Mapper
 
 SHORTLISTED = 16
 LIKELY_SCORE = 2.4
@@ -20,7 +21,6 @@ MOST_LIKELY_FAILURES = 3
 LONG_SHOTS = 24  # Shared among the photos, beside one each: a handful of photos are all compared.
 CLOSE_UP_ZOOM = 2.0
 
-Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 Pair = tuple[int, int]
 Reason = Literal["likely", "beside", "long shot"]
 Queue = list[tuple[int, Reason]]

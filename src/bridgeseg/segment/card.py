@@ -46,6 +46,7 @@ class WorkingScale:
     overlap_px: int = 64
     wide_zoom: float | None = None  # Two more passes, each reduced by this, for lines too wide to recognise before.
     mirror_px: int = 0  # A view of up to this side squared is also seen mirrored, and the two are averaged.
+    scout_px: int = 0  # A view of more than this side squared is seen at half size, and in full only along its lines.
 
     def size_of(self, width: int, height: int) -> tuple[int, int]:
         """Return the (width, height) at which the network sees a photo of this size."""

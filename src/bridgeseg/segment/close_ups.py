@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 
 from bridgeseg.geometry import paint, regions_of
 from bridgeseg.media.pixels import Pyramid
-from bridgeseg.records import Box, Mask, Rgb
+from bridgeseg.records import Box, Mapper, Mask, Rgb
 from bridgeseg.segment.judging import judge
 from bridgeseg.segment.passes import Model, run_model
 from bridgeseg.segment.scaling import ProbabilityMap, refined, resized
-from bridgeseg.segment.tiles import Mapper
 
 MOST_CLOSE_UPS = 3
 VIEW_PX = 336  # The side at which the network sees a close-up.

@@ -6,9 +6,11 @@ import cv2
 import numpy as np
 
 from bridgeseg.media.pixels import Pyramid
+from bridgeseg.records import Mapper
 from bridgeseg.segment.card import ModelCard
 from bridgeseg.segment.scaling import ProbabilityMap, resized, view_of
-from bridgeseg.segment.tiles import Mapper, Network, run_tiled
+from bridgeseg.segment.scouting import SCOUTING_ZOOM, run_along
+from bridgeseg.segment.tiles import GRID_PX, Network, run_tiled
 from bridgeseg.segment.wide_lines import wide_lines
 
 REDUCED_PASSES = 2
@@ -25,7 +27,12 @@ def run_model(model: Model, photo: Pyramid, mapper: Mapper) -> dict[str, Probabi
     """Return each channel's probabilities at the model's working scale."""
     working = model.card.working
     view = view_of(photo, size := working.size_of(photo.shape[1], photo.shape[0]))
-    planes = run_tiled(model.network, view, working.tile_px, working.overlap_px, mapper)
+    if working.scout_px and size[0] * size[1] > working.scout_px**2:
+        half = view_of(photo, (max(int(SCOUTING_ZOOM * size[0]), 1), max(int(SCOUTING_ZOOM * size[1]), 1)))
+        glimpses = run_tiled(model.network, half, working.tile_px, GRID_PX, mapper)
+        planes = run_along(model.network, view, glimpses, mapper)
+    else:
+        planes = run_tiled(model.network, view, working.tile_px, working.overlap_px, mapper)
     if size[0] * size[1] <= working.mirror_px**2:
         mirrored = run_tiled(model.network, cv2.flip(view, 1), working.tile_px, working.overlap_px, mapper)
         for plane, other in zip(planes, mirrored, strict=True):

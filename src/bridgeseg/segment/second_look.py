@@ -20,11 +20,10 @@ from onnxruntime import InferenceSession
 
 from bridgeseg.errors import InputError
 from bridgeseg.media.pixels import Pyramid
-from bridgeseg.records import Region, Rgb
+from bridgeseg.records import Mapper, Region, Rgb
 from bridgeseg.segment.card import METADATA_KEY, DetectionRule
 from bridgeseg.segment.judging import (
     families,
-    growth_of,
     length_px,
     linked,
     merged,
@@ -34,7 +33,7 @@ from bridgeseg.segment.judging import (
 )
 from bridgeseg.segment.runtime import SHIPPED_FOLDER, open_session
 from bridgeseg.segment.scaling import ProbabilityMap, view_of
-from bridgeseg.segment.tiles import Mapper
+from bridgeseg.segment.straightness import Course, running_on
 
 LOOK_FILE, ENCODER_FILE = "second-look.onnx", "area.onnx"  # The first holds a graph that reads the second's weights.
 WINDOW_PX, PATCHES = 224, 16  # What the network takes, and the patches along its side.
@@ -48,6 +47,8 @@ LEAST_STRETCH_PATCHES = 3.0  # A shorter stretch is not judged apart from its ca
 LIKELY = 0.4  # From this confidence a stretch joins a listed crack...
 JOIN = 2.4  # ...that lies within this many times the rule's `link_px`.
 SLENDER, STRAIGHT, CROOKED = 30, 0.005, 0.1  # Beyond these, a stretch's shape says no more.
+LEAST_RUNNING_ON = 0.2  # Keeps its logarithm finite on a blank wall.
+SAMPLED_PIXELS = 2000
 OPENING = threading.Lock()  # Photos on several threads must not each open a copy.
 
 Opinions = NDArray[np.float32]  # (rows, columns, ...): one for each patch of the photo; NaN where it was not looked at.
@@ -75,6 +76,16 @@ class LookCard:
 class SecondLook:
     card: LookCard
     looker: Looker
+
+
+@dataclass(frozen=True, eq=False)
+class PhotoEvidence:
+    """What is known of a photo when its candidates are judged."""
+
+    plane: ProbabilityMap
+    opinions: Opinions
+    grey: NDArray[np.uint8]  # Of `wide_view`.
+    growth: float  # Of the rule's sizes.
 
 
 def looker_of(session: InferenceSession) -> Looker:
@@ -107,19 +118,27 @@ def places_of(pixels: NDArray[np.int32], shape: tuple[int, ...]) -> NDArray[np.f
     return (pixels + 0.5) * np.array(window_grid(shape)) * PATCHES / shape[1::-1]
 
 
-def opinions_on(photo: Pyramid, candidates: Sequence[Region], looker: Looker, mapper: Mapper = map) -> Opinions:
-    """Look through every window that holds a candidate. There must be one at least."""
+def wide_view(photo: Pyramid) -> Rgb:
+    """Return the photo at the size at which it divides into windows."""
     columns, rows = window_grid(photo.shape)
+    return view_of(photo, (columns * WINDOW_PX, rows * WINDOW_PX))
+
+
+def opinions_on(
+    view: Rgb, shape: tuple[int, ...], candidates: Sequence[Region], looker: Looker, mapper: Mapper = map
+) -> Opinions:
+    """Look through every window that holds a candidate, in the wide view of a photo of `shape`. One at least must."""
+    columns, rows = window_grid(shape)
     crossed = np.zeros((rows * PATCHES, columns * PATCHES), np.uint8)
     for candidate in candidates:
-        x, y = places_of(pixels_of(candidate), photo.shape).astype(int).T
+        x, y = places_of(pixels_of(candidate), shape).astype(int).T
         crossed[y, x] = 1
     by_window = crossed.reshape(rows, PATCHES, columns, PATCHES).swapaxes(1, 2)
-    view = view_of(photo, (columns * WINDOW_PX, rows * WINDOW_PX)).reshape(rows, WINDOW_PX, columns, WINDOW_PX, 3)
+    windows = view.reshape(rows, WINDOW_PX, columns, WINDOW_PX, 3)
 
     def look(window: tuple[int, int]) -> Opinions:
         patches = np.flatnonzero(cv2.dilate(by_window[window], np.ones((3, 3), np.uint8)))
-        seen = looker(view[window[0], :, window[1]].copy(), patches)
+        seen = looker(windows[window[0], :, window[1]].copy(), patches)
         own = np.full((PATCHES**2, *seen.shape[1:]), np.nan, np.float32)
         own[patches] = seen
         return own.reshape(PATCHES, PATCHES, *seen.shape[1:])
@@ -158,41 +177,43 @@ def stretches(
     return [*linked([replace(candidate, mask=rest)], link_px), *apart]
 
 
-def evidence(
-    stretch: Region, whole: Region, plane: ProbabilityMap, opinions: Opinions, growth: float
-) -> dict[str, float]:
-    """Return what speaks for a stretch of a whole candidate being a crack. `growth` is that of the rule's sizes."""
-    pixels, length = pixels_of(stretch), max(length_px(stretch.mask), 1)
-    width, mean = len(pixels) / length, float(plane[pixels[:, 1], pixels[:, 0]].mean())
-    across, along = np.linalg.eigvalsh(np.cov(pixels.T, bias=True))
-    # How far it strays from a straight line, beyond its own width, against how far it runs along it.
-    straying = math.sqrt(max(across - width**2 / 12, 0) / max(along, 1))
+def evidence(stretch: Region, whole: Region, seen: PhotoEvidence) -> dict[str, float]:
+    """Return what speaks for a stretch of a whole candidate being a crack."""
+    pixels, length, shape = pixels_of(stretch), max(length_px(stretch.mask), 1), seen.plane.shape
+    width, mean = len(pixels) / length, float(seen.plane[pixels[:, 1], pixels[:, 0]].mean())
+    course = Course.of((sampled(pixels) + 0.5) * seen.grey.shape[::-1] / shape[::-1])
+    own, of_whole = (under(seen.opinions, sampled(each), shape).mean() for each in (pixels, pixels_of(whole)))
     return {
-        # Its own and the whole's count equally: a real crack does not end where it runs through a stain.
-        "opinion": sum(float(under(opinions, each, plane.shape).mean()) for each in (pixels, pixels_of(whole))) / 2,
+        "opinion": float(own + of_whole) / 2,  # A real crack does not end where it runs through a stain.
         "probability": math.log(mean / (256 - mean)),
-        "sure length": math.log1p(sure_length_px(stretch, plane) / growth),
+        "sure length": math.log1p(sure_length_px(stretch, seen.plane) / seen.growth),
         "slenderness": math.log(min(length / width, SLENDER)),
-        "crookedness": math.log(min(max(straying, STRAIGHT), CROOKED)),
+        "crookedness": math.log(min(max(course.straying(), STRAIGHT), CROOKED)),
+        "running on": float(np.log(np.add(running_on(course, seen.grey), LEAST_RUNNING_ON)).mean()),
     }
 
 
+def sampled(pixels: NDArray[np.int32]) -> NDArray[np.int32]:
+    """Return enough of a line's pixels for a mean."""
+    return pixels[:: (len(pixels) // SAMPLED_PIXELS) | 1]
+
+
 def looked_again(
-    candidates: Sequence[Region], plane: ProbabilityMap, opinions: Opinions, card: LookCard, rule: DetectionRule
+    candidates: Sequence[Region], seen: PhotoEvidence, card: LookCard, rule: DetectionRule
 ) -> list[Region]:
     """Return the candidates' stretches with their confidences.
 
     A likely stretch that goes on from a listed crack is part of it, so that a faint place neither splits a crack in
     one photo and not the next, nor costs its length.
     """
-    growth = growth_of(rule, plane.shape)
+    link_px = rule.link_px * seen.growth
     parts = [
-        replace(stretch, confidence=card.confidence(evidence(stretch, whole, plane, opinions, growth)))
+        replace(stretch, confidence=card.confidence(evidence(stretch, whole, seen)))
         for whole in candidates
-        for stretch in stretches(whole, opinions, plane.shape, card.cut, rule.link_px * growth)
+        for stretch in stretches(whole, seen.opinions, seen.plane.shape, card.cut, link_px)
     ]
     likely = min(LIKELY, rule.min_confidence)
     rated = [part for part in parts if (part.confidence or 0) < likely]
-    for group in families([part for part in parts if (part.confidence or 0) >= likely], JOIN * rule.link_px * growth):
+    for group in families([part for part in parts if (part.confidence or 0) >= likely], JOIN * link_px):
         rated += [merged(group)] if any((part.confidence or 0) >= rule.min_confidence for part in group) else group
     return rated

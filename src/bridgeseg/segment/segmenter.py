@@ -10,14 +10,13 @@ from bridgeseg.classes import top_first
 from bridgeseg.errors import UsageError
 from bridgeseg.geometry import paint
 from bridgeseg.media.pixels import Pyramid
-from bridgeseg.records import Mask, Region, Rgb
+from bridgeseg.records import Mapper, Mask, Region, Rgb
 from bridgeseg.segment.card import DetectionRule
 from bridgeseg.segment.close_ups import CloseUp, close_ups
-from bridgeseg.segment.judging import decided, demoted, proposed
+from bridgeseg.segment.judging import decided, demoted, growth_of, proposed
 from bridgeseg.segment.passes import Model, run_model
 from bridgeseg.segment.scaling import ProbabilityMap, refined, resized
-from bridgeseg.segment.second_look import SecondLook, looked_again, opinions_on, shipped_look
-from bridgeseg.segment.tiles import Mapper
+from bridgeseg.segment.second_look import PhotoEvidence, SecondLook, looked_again, opinions_on, shipped_look, wide_view
 
 RIM_SHARE = 0.008  # Of the photo's side: this close to an area's outline, a dark line is its rim.
 COVERED_FACTOR = 0.3  # On the confidence of a line that lies within a class which excludes it.
@@ -136,7 +135,8 @@ class Segmenter:
             found, within = found & ~covered, list(proposed(label, found & covered, plane, rule))
         free = list(proposed(label, found, plane, rule))
         if rule.second_look and free + within:
-            look = self.look or shipped_look()
-            opinions = opinions_on(photo, free + within, look.looker, self.mapper)
-            free, within = (looked_again(group, plane, opinions, look.card, rule) for group in (free, within))
+            look, view = self.look or shipped_look(), wide_view(photo)
+            opinions = opinions_on(view, photo.shape, free + within, look.looker, self.mapper)
+            seen = PhotoEvidence(plane, opinions, cv2.cvtColor(view, cv2.COLOR_RGB2GRAY), growth_of(rule, plane.shape))
+            free, within = (looked_again(group, seen, look.card, rule) for group in (free, within))
         return free + [demoted(region, COVERED_FACTOR) for region in within]

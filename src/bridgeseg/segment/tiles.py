@@ -1,19 +1,17 @@
 """Run any network over a picture of any size, in overlapping tiles that fade into each other."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from itertools import product
-from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from bridgeseg.records import Rgb
+from bridgeseg.records import Mapper, Rgb
 
 ProbabilityMaps = NDArray[np.uint8]  # (channels, H, W): probability times 255.
 Network = Callable[[Rgb], NDArray[np.float32]]  # (H, W, 3) to probabilities (channels, H, W).
-Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]  # `map`, or a thread pool's.
 
 # Tiles start on multiples of the networks' coarsest stride, so that every tile pools the same pixels together.
 GRID_PX = 32
@@ -38,13 +36,17 @@ def fade_in(old: ProbabilityMaps, new: ProbabilityMaps, axis: int) -> Probabilit
     return (old * (1 - ramp) + new * ramp + 0.5).astype(np.uint8)
 
 
+def run_window(network: Network, rgb: Rgb) -> ProbabilityMaps:
+    probabilities = network(np.ascontiguousarray(rgb))
+    return cv2.convertScaleAbs(probabilities.reshape(-1, rgb.shape[1]), alpha=255).reshape(probabilities.shape)
+
+
 def run_tiled(network: Network, rgb: Rgb, tile_px: int, overlap_px: int, mapper: Mapper = map) -> ProbabilityMaps:
     """Return the stitched probabilities for the whole of `rgb`."""
 
     def run(spans: tuple[tuple[int, int], tuple[int, int]]) -> ProbabilityMaps:
         (top, bottom), (left, right) = spans
-        probabilities = network(np.ascontiguousarray(rgb[top:bottom, left:right]))
-        return cv2.convertScaleAbs(probabilities.reshape(-1, right - left), alpha=255).reshape(probabilities.shape)
+        return run_window(network, rgb[top:bottom, left:right])
 
     rows, columns = (tile_spans(length, tile_px, overlap_px) for length in rgb.shape[:2])
     tiles = mapper(run, product(rows, columns))
