@@ -43,6 +43,15 @@ def test_int8_outlines_the_same_cracks_on_a_photo_it_was_not_set_on(exported):
     assert (before & after).sum() / (before | after).sum() > 0.93
 
 
+def test_upsampling_by_copying_changes_no_answer(exported, monkeypatch):
+    copying = quantised(exported, "compact", PHOTOS[1:])
+    monkeypatch.setattr("bridgeseg.training.int8.upsample_by_copying", lambda model: None)
+    resizing = quantised(exported, "compact", PHOTOS[1:])
+
+    assert ["Resize" in {node.op_type for node in each.graph.node} for each in (copying, resizing)] == [False, True]
+    assert np.array_equal(probabilities(copying), probabilities(resizing))
+
+
 def test_rounding_in_turn_errs_less_than_rounding_each_weight():
     rng = np.random.default_rng(0)
     inputs, rows = rng.normal(size=(500, 1)) + 0.2 * rng.normal(size=(500, 30)), rng.uniform(-50, 50, (20, 30))

@@ -15,6 +15,7 @@ from bridgeseg.training.crops import Targets
 from bridgeseg.training.int8.balance import balance
 from bridgeseg.training.int8.rounding import round_weights
 from bridgeseg.training.int8.stem import read_bytes_directly, skip_requantising
+from bridgeseg.training.int8.upsampling import upsample_by_copying
 
 BETWEEN_LAYERS = ("Add", "Resize", "Transpose", "Reshape", "DepthToSpace")
 
@@ -69,6 +70,7 @@ def quantised(data: bytes, net: str, photos: Sequence[Rgb]) -> onnx.ModelProto:
     finally:
         logging.disable(logging.NOTSET)
     if wholly:
+        upsample_by_copying(model)
         skip_requantising(model)
     return model
 
