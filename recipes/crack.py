@@ -23,7 +23,7 @@ from bridgeseg.training.plan import Weighted
 from bridgeseg.training.run import train_on
 
 CRACK = ("crack",)
-SCENES = 7000
+SCENES = 6000
 SETTINGS = {
     "steps": 18000,
     "batch": 12,
@@ -111,7 +111,7 @@ def rendered(data: Path, sets: dict[str, Dataset], out: Path) -> Dataset:
 def crack_sources(data: Path, start: Path, run: Path) -> list[Weighted]:
     sets = crack_sets(data)
     sets |= window_sets(load_model(start), data, sets, run.with_name(f"{run.name}-windows"))
-    sets["rendered"] = rendered(data, sets, run.with_name("rendered-cracks"))
+    sets["rendered"] = rendered(data, sets, run.with_name(f"{run.name}-scenes"))
     # The last weights are kept and the rules are chosen later, so one small set is validation enough.
     sets = {name: each if name == "fine" else open_sets.for_training(each) for name, each in sets.items()}
     return [Weighted(sets[name], weight) for name, weight in WEIGHTS.items()]

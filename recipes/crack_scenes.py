@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from drawn_cracks import add_crack, least_depth
 from finishes import denoised, flakes, spray, stipple
+from handwriting import handwriting
 from numpy.random import Generator
 
 from bridgeseg.datasets import Sample, load_labels, load_sample
@@ -18,7 +19,7 @@ from bridgeseg.render.surface import concrete, photograph
 from bridgeseg.segment.scaling import resized
 
 SIDE = 448
-FINISHES = {stipple: 0.2, flakes: 0.1, rough_seam: 0.1}  # Each with its probability in a scene.
+FINISHES = {stipple: 0.2, flakes: 0.1, rough_seam: 0.1, handwriting: 0.2}  # Each with its probability in a scene.
 SPRAYED_SHARE, DENOISED_SHARE = 0.12, 0.3
 
 

@@ -10,6 +10,7 @@ import open_sets
 from crack_windows import reduced
 from drawn_cracks import add_crack
 from finishes import board_seams, flakes, spray, stipple
+from handwriting import handwriting
 from numpy.random import Generator
 from traced_walls import traced_walls
 
@@ -33,8 +34,8 @@ MARKED_SIDE_PX = 1000
 BLUR_PX, NOISE = 0.6, 1.5
 STAINS = (distractors.drips, distractors.patches, distractors.pores, leak, lime, flakes, spray, stipple)
 MARKS = (
-    *(distractors.scribble, distractors.writing, board_seams) * 2,
-    *(distractors.formwork, distractors.rough_seam, distractors.scratches, distractors.cables),
+    *(distractors.scribble, handwriting, board_seams) * 2,
+    *(distractors.writing, distractors.formwork, distractors.rough_seam, distractors.scratches, distractors.cables),
 )
 MARKED_VIEWS = 3  # Of each large photo.
 
