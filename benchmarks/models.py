@@ -4,12 +4,12 @@ DATA holds the folders `open` and `research` that docs/models.md lists.
 """
 
 import argparse
+import math
 import sys
 from collections import Counter
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
-from unittest.mock import patch
 
 import cv2
 import numpy as np
@@ -22,7 +22,7 @@ from bridgeseg.evaluation.counts import TOLERANCE_PX, centreline_scores, count, 
 from bridgeseg.geometry import paint
 from bridgeseg.media.find import find_photos
 from bridgeseg.records import Region
-from bridgeseg.segment import Segmenter, tiles
+from bridgeseg.segment import Segmenter
 from bridgeseg.segment.scaling import resized
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "recipes"))
@@ -164,28 +164,23 @@ def scenes(model: Segmenter, data: Path) -> None:
         print(path.name, dict(Counter(region.label for region in model.find(bridgeseg.read_photo(path)))))
 
 
-def grid(model: Segmenter, data: Path) -> None:
-    """Move every seam by half a tile, on the same pixels."""
-    usual = tiles.tile_spans
-
-    def shifted(length_px: int, tile_px: int, overlap_px: int) -> list[tuple[int, int]]:
-        if len(spans := usual(length_px, tile_px, overlap_px)) == 1:
-            return spans
-        cuts = [0, *((start + end) // 2 // tiles.GRID_PX * tiles.GRID_PX for start, end in spans), length_px]
-        return [(cuts[at], min(length_px, cuts[at + 1] + overlap_px)) for at in range(len(spans) + 1)]
-
-    changed = pixels = 0
-    for path in find_photos(data / "research/field-cracks/images"):
-        before = model.segment(rgb := bridgeseg.read_photo(path))["crack"]
-        with patch.object(tiles, "tile_spans", shifted):
-            changed += np.count_nonzero(before != model.segment(rgb)["crack"])
-        pixels += np.count_nonzero(before)
-    print(f"field-cracks: shifting the tile grid changes {changed / pixels:.2%} of the crack pixels")
+def scouting(model: Segmenter, data: Path) -> None:
+    """What it costs to look at full size only along what half the size shows. `uav75` is scouted for this alone."""
+    (crack,) = (each for each in model.models if "crack" in each.card.rules)
+    large = [sample for sample in research(data, *FIELD) if math.prod(sample.size) > crack.card.working.scout_px**2]
+    for title, samples in {"large field photos": large, "uav75": research(data, "uav75")}.items():
+        for way, scout_px in ("whole", 0), ("scouted", 1):
+            working = replace(crack.card.working, scout_px=scout_px, mirror_px=0)
+            own = Segmenter([replace(crack, card=replace(crack.card, working=working))], model.mapper)
+            counts = total(
+                count(own.segment(rgb)["crack"], labels["crack"]) for rgb, labels in map(load_sample, samples)
+            )
+            print("{}, {}: precision {:.3f}, recall {:.3f}, F1 {:.3f}".format(title, way, *centreline_scores(counts)))
 
 
 CHECKS = {
     check.__name__: check
-    for check in (cracks, steady, views, zoomed, bars, areas, outlines, walls, sound, scenes, grid)
+    for check in (cracks, steady, views, zoomed, bars, areas, outlines, walls, sound, scenes, scouting)
 }
 
 if __name__ == "__main__":

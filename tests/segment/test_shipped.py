@@ -46,6 +46,13 @@ def test_cracks_from_hairline_to_gaping_are_found(default, width_px, zoom):
     assert centreline_f1([(default.segment(rgb)["crack"][::zoom, ::zoom].copy(), scene.mask.astype(np.uint8))]) > 0.8
 
 
+def test_a_hairline_in_a_large_photo_is_glimpsed_and_followed(default):
+    scene = render_concrete(50_004, 2600, 1700, width_px=(0.8, 0.8))
+
+    assert scene.mask.size > default.cards[0].working.scout_px ** 2 > 0
+    assert centreline_f1([(default.segment(scene.rgb)["crack"], scene.mask.astype(np.uint8))]) > 0.8
+
+
 @pytest.mark.parametrize("label", DRAWN)
 def test_each_area_class_is_found(default, label):
     rgb, drawn = wall_with(DRAWN[label])

@@ -6,11 +6,12 @@ import cv2
 import numpy as np
 
 from bridgeseg.media.pixels import Pyramid
-from bridgeseg.records import Mapper
+from bridgeseg.records import Mapper, Rgb
 from bridgeseg.segment.card import ModelCard
+from bridgeseg.segment.gaps import close_gaps
 from bridgeseg.segment.scaling import ProbabilityMap, resized, view_of
 from bridgeseg.segment.scouting import SCOUTING_ZOOM, run_along
-from bridgeseg.segment.tiles import GRID_PX, Network, run_tiled
+from bridgeseg.segment.tiles import GRID_PX, Network, ProbabilityMaps, run_tiled
 from bridgeseg.segment.wide_lines import wide_lines
 
 REDUCED_PASSES = 2
@@ -23,20 +24,33 @@ class Model:
     network: Network
 
 
+def at_working_scale(model: Model, photo: Pyramid, view: Rgb, mapper: Mapper) -> ProbabilityMaps:
+    working, (height, width) = model.card.working, view.shape[:2]
+
+    def whole(rgb: Rgb, overlap_px: int = working.overlap_px) -> ProbabilityMaps:
+        return run_tiled(model.network, rgb, working.tile_px, overlap_px, mapper)
+
+    glimpses = None
+    if working.scout_px and min(height, width) * SCOUTING_ZOOM >= MIN_REDUCED_PX:
+        glimpses = whole(view_of(photo, (int(width * SCOUTING_ZOOM), int(height * SCOUTING_ZOOM))), GRID_PX)
+    if glimpses is not None and height * width > working.scout_px**2:
+        planes = run_along(model.network, view, glimpses, mapper)
+    else:
+        planes = whole(view)
+    if height * width <= working.mirror_px**2:
+        for plane, mirrored in zip(planes, whole(cv2.flip(view, 1)), strict=True):
+            cv2.addWeighted(plane, 0.5, cv2.flip(mirrored, 1), 0.5, 0, plane)
+    if glimpses is not None:
+        for plane, glimpse in zip(planes, glimpses, strict=True):
+            close_gaps(plane, glimpse)
+    return planes
+
+
 def run_model(model: Model, photo: Pyramid, mapper: Mapper) -> dict[str, ProbabilityMap]:
     """Return each channel's probabilities at the model's working scale."""
     working = model.card.working
     view = view_of(photo, size := working.size_of(photo.shape[1], photo.shape[0]))
-    if working.scout_px and size[0] * size[1] > working.scout_px**2:
-        half = view_of(photo, (max(int(SCOUTING_ZOOM * size[0]), 1), max(int(SCOUTING_ZOOM * size[1]), 1)))
-        glimpses = run_tiled(model.network, half, working.tile_px, GRID_PX, mapper)
-        planes = run_along(model.network, view, glimpses, mapper)
-    else:
-        planes = run_tiled(model.network, view, working.tile_px, working.overlap_px, mapper)
-    if size[0] * size[1] <= working.mirror_px**2:
-        mirrored = run_tiled(model.network, cv2.flip(view, 1), working.tile_px, working.overlap_px, mapper)
-        for plane, other in zip(planes, mirrored, strict=True):
-            cv2.addWeighted(plane, 0.5, cv2.flip(other, 1), 0.5, 0, plane)
+    planes = at_working_scale(model, photo, view, mapper)
     for _ in range(REDUCED_PASSES):
         if not working.wide_zoom or min(view.shape[:2]) * working.wide_zoom < MIN_REDUCED_PX:
             break

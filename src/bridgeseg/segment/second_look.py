@@ -29,7 +29,6 @@ from bridgeseg.segment.judging import (
     merged,
     pixels_of,
     region_of,
-    sure_length_px,
 )
 from bridgeseg.segment.runtime import SHIPPED_FOLDER, open_session
 from bridgeseg.segment.scaling import ProbabilityMap, view_of
@@ -46,7 +45,7 @@ STRETCH_PATCHES = 2.0  # Opinions along a candidate are smoothed by a Gaussian o
 LEAST_STRETCH_PATCHES = 3.0  # A shorter stretch is not judged apart from its candidate.
 LIKELY = 0.4  # From this confidence a stretch joins a listed crack...
 JOIN = 2.4  # ...that lies within this many times the rule's `link_px`.
-SLENDER, STRAIGHT, CROOKED = 30, 0.005, 0.1  # Beyond these, a stretch's shape says no more.
+STRAIGHT, CROOKED = 0.005, 0.1  # Beyond these, a stretch's shape says no more.
 LEAST_RUNNING_ON = 0.2  # Keeps its logarithm finite on a blank wall.
 SAMPLED_PIXELS = 2000
 OPENING = threading.Lock()  # Photos on several threads must not each open a copy.
@@ -179,15 +178,14 @@ def stretches(
 
 def evidence(stretch: Region, whole: Region, seen: PhotoEvidence) -> dict[str, float]:
     """Return what speaks for a stretch of a whole candidate being a crack."""
-    pixels, length, shape = pixels_of(stretch), max(length_px(stretch.mask), 1), seen.plane.shape
-    width, mean = len(pixels) / length, float(seen.plane[pixels[:, 1], pixels[:, 0]].mean())
+    pixels, shape = pixels_of(stretch), seen.plane.shape
+    mean = float(seen.plane[pixels[:, 1], pixels[:, 0]].mean())
     course = Course.of((sampled(pixels) + 0.5) * seen.grey.shape[::-1] / shape[::-1])
     own, of_whole = (under(seen.opinions, sampled(each), shape).mean() for each in (pixels, pixels_of(whole)))
     return {
         "opinion": float(own + of_whole) / 2,  # A real crack does not end where it runs through a stain.
         "probability": math.log(mean / (256 - mean)),
-        "sure length": math.log1p(sure_length_px(stretch, seen.plane) / seen.growth),
-        "slenderness": math.log(min(length / width, SLENDER)),
+        "length": math.log(max(length_px(stretch.mask), 1) / seen.growth),
         "crookedness": math.log(min(max(course.straying(), STRAIGHT), CROOKED)),
         "running on": float(np.log(np.add(running_on(course, seen.grey), LEAST_RUNNING_ON)).mean()),
     }
