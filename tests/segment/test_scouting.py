@@ -61,3 +61,9 @@ def test_a_small_photo_is_seen_whole():
 @pytest.mark.parametrize("shape", [(1, 20001), (20001, 1), (33, 1025)])
 def test_a_strip_of_any_shape_is_scouted(shape):
     assert scouting([]).segment(np.full((*shape, 3), 255, np.uint8))["crack"].all()
+
+
+def test_info_says_how_the_shipped_model_scouts(run):
+    output = run("info", "crack")[1]
+
+    assert all(words in output for words in ("above 4 MP at half size", "followed from a probability of 0.1"))

@@ -44,6 +44,16 @@ def rule_lines(rule: "DetectionRule", excluded_by: list[str]) -> Iterator[str]:
         yield f"doubtful inside the rim of {' or '.join(excluded_by)}, and up to {reach} outside it"
 
 
+def scouting_rule() -> str:
+    from bridgeseg.segment.gaps import LEAST_GAP_PX
+    from bridgeseg.segment.scouting import FOLLOWED_FROM
+
+    return (
+        f"A line is followed from a probability of {FOLLOWED_FROM / 255:.1f}. In any photo, the half-size pass adds a "
+        f"stretch that is {LEAST_GAP_PX} px long there and runs from one found line to another"
+    )
+
+
 def wide_line_rule() -> str:
     from bridgeseg.segment import wide_lines as wide
 
@@ -72,6 +82,8 @@ def describe(card: "ModelCard", excludes: dict[str, tuple[str, ...]]) -> Iterato
     if working.scout_px:
         scale += f"; above {working.scout_px**2 / 1e6:g} MP at half size, and in full only along the lines seen there"
     yield f"{card.net} ({card.precision}), at {scale}; model format {card.format_version}"
+    if working.scout_px:
+        yield f"  {scouting_rule()}"
     if working.wide_zoom:
         yield f"  {wide_line_rule()}"
     for label, rule in card.rules.items():
