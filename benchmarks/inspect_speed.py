@@ -32,7 +32,7 @@ PEER_PX = 512
 CROPS = {"tile": (200, 224, 224), "frame": (40, 960, 540), "2mp": (16, 1632, 1224), "200mp": (1, 16320, 12240)}
 SIZES = ("tile", "frame", "2mp", "16mp", "200mp")
 LARGE_COUNT = 12
-TURNS = {"2mp": 3, "16mp": 3}  # The command is run this often, and the median is given.
+TURNS = {"2mp": 5, "16mp": 5}  # The command and the peers take this many turns, and the medians are given.
 
 
 def export_peer(name: str, path: Path) -> None:
@@ -65,12 +65,12 @@ def peer_seconds_per_mp(path: Path) -> float:
     return min(seconds_per_image(CORES, 1), seconds_per_image(1, CORES)) / (PEER_PX**2 / 1e6)
 
 
-def time_peers(names: list[str], cache: Path) -> dict[str, float]:
+def exported_peers(names: list[str], cache: Path) -> list[Path]:
     cache.mkdir(parents=True, exist_ok=True)
     missing = [name for name in names if not (cache / f"{name}.onnx").exists()]
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:  # Keeps torch and its threads out of the timings.
         list(pool.map(export_peer, missing, [cache / f"{name}.onnx" for name in missing]))
-    return {name: peer_seconds_per_mp(cache / f"{name}.onnx") for name in names}
+    return [cache / f"{name}.onnx" for name in names]
 
 
 def make_photos(size: str, sources: list[Path], folder: Path) -> None:
@@ -83,15 +83,18 @@ def make_photos(size: str, sources: list[Path], folder: Path) -> None:
 
 
 def time_size(
-    size: str, sources: list[Path], models: list[str], rates: np.ndarray, networks: list[Counted]
-) -> tuple[list[str], float]:
-    """Return a table row, and the command's seconds per megapixel."""
+    size: str, sources: list[Path], models: list[str], rates: np.ndarray, networks: list[Counted], peers: list[Path]
+) -> list[str]:
+    """Return a table row. The peers are timed after each run of the command, since a machine's speed drifts."""
     with tempfile.TemporaryDirectory() as name:
         scratch, folder = Path(name), Path(name, "photos")
         make_photos(size, sources, folder)
         sizes = [photo_size(path) for path in find_photos(folder)]
         megapixels = sum(map(math.prod, sizes)) / 1e6
-        runs = [run_inspect(folder, scratch / f"command-{turn}", models) for turn in range(TURNS.get(size, 1))]
+        runs, leads = [], []
+        for turn in range(TURNS.get(size, 1)):
+            runs.append(run_inspect(folder, scratch / f"command-{turn}", models))
+            leads.append([peer_seconds_per_mp(peer) * megapixels / runs[-1].seconds for peer in peers])
         command = sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
         for network in networks:
             network.forget()
@@ -100,7 +103,7 @@ def time_size(
     row = [size, str(len(sizes)), f"{command.seconds:.2f}", f"{len(sizes) / command.seconds:.2f}"]
     row += [f"{1000 * seconds / megapixels:.1f}" for seconds in (command.seconds, api, floor)]
     row += [f"{command.seconds / floor:.1f}", f"{command.cpu_seconds / command.seconds:.2f}", f"{command.peak_mb:.0f}"]
-    return row, command.seconds / megapixels
+    return row + [f"{lead:.1f}" for lead in np.median(leads, axis=0)]
 
 
 def time_cold_starts(sources: list[Path], models: list[str]) -> None:
@@ -130,14 +133,10 @@ def main() -> None:
     print(f"{platform.machine()}, {CORES} cores, {rates[0] / 1e9:.0f} GMAC/s in float32, {rates[1] / 1e9:.0f} in int8.")
     print(f"ONNX Runtime {onnxruntime.__version__}: ours on {provider}, the peers on CPU.")
     time_cold_starts(sources, options.model)
-    ours = {size: time_size(size, sources, options.model, rates, networks) for size in options.sizes}
+    peers = exported_peers(list(options.peers), options.cache)
+    rows = [time_size(size, sources, options.model, rates, networks, peers) for size in options.sizes]
     head = ["Size", "Photos", "Command, s", "Photos/s", "Command, ms/MP", "API, ms/MP", "Floor, ms/MP"]
-    print_table([*head, "Over floor", "Cores busy", "Peak MB"], [row for row, _ in ours.values()])
-    rows = [
-        [name, f"{1000 * theirs:.0f}", *(f"{theirs / seconds:.1f}x" for _, seconds in ours.values())]
-        for name, theirs in time_peers(list(options.peers), options.cache).items()
-    ]
-    print_table([f"Bare forward pass, {PEER_PX} px", "ms/MP", *(f"Our lead, {size}" for size in ours)], rows)
+    print_table([*head, "Over floor", "Cores busy", "Peak MB", *(f"Times {name}" for name in options.peers)], rows)
 
 
 if __name__ == "__main__":

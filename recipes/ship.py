@@ -34,7 +34,7 @@ MIN_CONTEXT = 0.3
 LEAST_AREA_PX = 20  # At this size a blowhole looks like a spall or a bar.
 SLACK = 0.01  # The IoU that we give up for fewer false defects. The validation sets are too small to tell less.
 DOUBT_RANGE = 0.15  # An area this far below the confidence that lists it is still shown to the reviewer.
-# `second_look.py` prints what each confidence would list: from 0.7, nine in ten of its held-out stretches are real.
+# `second_look.py` prints what each confidence would list: from 0.7, nearly nine in ten held-out stretches are real.
 CRACK_RULE = DetectionRule(
     threshold=0.35,
     min_confidence=0.7,

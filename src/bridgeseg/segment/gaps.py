@@ -21,7 +21,7 @@ MOST_CONTACT = 0.25  # The share of a gap that touches what was found. With more
 def bridges(piece: Region, contact: Mask) -> bool:
     """Tell whether a piece touches what was found in two places or more, and only with its ends."""
     places = cv2.connectedComponents(contact.view(np.uint8))[0] - 1
-    return places >= 2 and np.count_nonzero(contact) <= MOST_CONTACT * np.count_nonzero(piece.mask)
+    return places >= 2 and bool(np.count_nonzero(contact) <= MOST_CONTACT * np.count_nonzero(piece.mask))
 
 
 def close_gaps(plane: ProbabilityMap, half: ProbabilityMap) -> None:

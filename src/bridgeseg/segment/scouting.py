@@ -26,7 +26,8 @@ def active_cells(planes: ProbabilityMaps, cell_px: int) -> Mask:
     padded = np.zeros((height + -height % cell_px, width + -width % cell_px), bool)
     padded[:height, :width] = planes.max(0) > FOLLOWED_FROM
     rows, columns = (side // cell_px for side in padded.shape)
-    return padded.reshape(rows, cell_px, -1).any(1).reshape(rows, columns, cell_px).any(2)
+    by_row = padded.reshape(rows, cell_px, -1).any(1)
+    return np.asarray(by_row.reshape(rows, columns, cell_px).any(2))
 
 
 def boxes_over(cells: Mask) -> Iterator[Box]:
