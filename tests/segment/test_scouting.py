@@ -58,8 +58,8 @@ def test_a_small_photo_is_seen_whole():
     assert [len(scouting([], scout_px).find(rgb)) for scout_px in (400, 100)] == [1, 0]
 
 
-@pytest.mark.parametrize("shape", [(1, 20001), (20001, 1), (33, 1025)])
-def test_a_strip_of_any_shape_is_scouted(shape):
+@pytest.mark.parametrize("shape", [(1, 20001), (20001, 1), (33, 1025), (193, 1025), (1025, 193)])
+def test_a_strip_is_covered_whether_or_not_it_is_wide_enough_to_scout(shape):
     assert scouting([]).segment(np.full((*shape, 3), 255, np.uint8))["crack"].all()
 
 
